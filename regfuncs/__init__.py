@@ -1,0 +1,13 @@
+"""Exact least-squares regression for DuckDB, Excel and Python.
+
+Importing this package gives `regr_fit` and its companions to every DuckDB database that is opened afterwards.
+"""
+
+from regfuncs.duck.extension import announce, connect, register
+from regfuncs.errors import InputError, RegfuncsError, SetupError
+from regfuncs.fitting import fit, fit_by
+from regfuncs.result import Fit
+
+__all__ = ["Fit", "InputError", "RegfuncsError", "SetupError", "connect", "fit", "fit_by", "register"]
+
+announce()

@@ -1,0 +1,3 @@
+from regfuncs.cli import main
+
+main()

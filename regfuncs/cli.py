@@ -1,0 +1,108 @@
+"""The `regfuncs` command: parse, call, print."""
+
+import io
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+import click
+
+from regfuncs import render
+from regfuncs.duck.shell import run_script
+from regfuncs.errors import InputError, RegfuncsError
+from regfuncs.predictions import parse_point, predict_at
+from regfuncs.sources.grouping import fit_groups
+from regfuncs.sources.opening import with_table
+from regfuncs.sources.table import Selection
+
+USER_ERROR, INTERRUPTED = 2, 130
+
+_MODEL_OPTIONS = (
+    click.argument("file"),
+    click.option("-y", metavar="COL", help="The response column."),
+    click.option("-x", metavar="COL", multiple=True, help="A predictor column. Repeat it for several."),
+    click.option("--by", metavar="COL", help="Fit each group of this column separately."),
+    click.option("--weights", metavar="COL", help="A column of weights."),
+    click.option("--no-intercept", is_flag=True, help="Force the line through the origin."),
+    click.option("--degree", metavar="N", default=1, help="Fit a polynomial of this degree in one x."),
+    click.option(
+        "--predict",
+        metavar="X",
+        multiple=True,
+        help="Predict at X: a number, an ISO date, or for several predictors a=1,b=2. Repeat it for more.",
+    ),
+)
+
+
+def _model_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_MODEL_OPTIONS):
+        command = option(command)
+    return command
+
+
+def _selection(options: dict[str, Any]) -> Selection:
+    return Selection(options["y"], options["x"], options["weights"], options["by"])
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="regfuncs", prog_name="regfuncs")
+def commands() -> None:
+    """Exact least-squares regression for files, DuckDB and Excel."""
+
+
+@commands.command()
+@_model_options
+@click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables.")
+def fit(file: str, as_json: bool, **options: Any) -> None:
+    """Fit FILE and print a summary.
+
+    A file with exactly two numeric columns needs no -y or -x: the first is x and the second y.
+    """
+    intercept, points = not options["no_intercept"], options["predict"]
+    groups = with_table(
+        file, _selection(options), lambda table: fit_groups(table, intercept, options["degree"], bool(points))
+    )
+    if not groups:
+        raise InputError(f"{file} has no rows")
+    predictions = [[predict_at(parse_point(text, group.fit), group) for text in points] for group in groups]
+    click.echo((render.groups_json if as_json else render.groups_text)(groups, options["by"], predictions))
+
+
+@commands.command()
+@click.argument("query", required=False)
+@click.option(
+    "-f",
+    "script",
+    metavar="FILE.sql",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Run this file.",
+)
+def sql(query: str | None, script: Path | None) -> None:
+    """Run SQL in DuckDB, with regfuncs' functions.
+
+    Prints a table on a terminal, and CSV into a pipe or a file.
+    """
+    if (query is None) == (script is None):
+        raise click.UsageError("Give either a query or -f FILE.sql.")
+    run_script(script.read_text("utf-8-sig") if script else str(query))
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows may not take a column's name
+    try:
+        commands(prog_name="regfuncs", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+    except click.UsageError as error:
+        _stop(f"{error.format_message()} See '{error.ctx.command_path if error.ctx else 'regfuncs'} --help'.")
+    except (RegfuncsError, OSError, UnicodeError) as error:
+        _stop(str(error))
+    except click.Abort:
+        sys.exit(INTERRUPTED)
+
+
+def _stop(message: str) -> NoReturn:
+    click.echo(f"regfuncs: {render.printable(message)}", err=True)
+    sys.exit(USER_ERROR)

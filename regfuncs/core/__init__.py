@@ -1,0 +1,1 @@
+"""The statistics. Nothing here knows of DuckDB, Excel or files."""

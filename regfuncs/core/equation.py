@@ -1,0 +1,66 @@
+"""The fitted equation as text, with enough digits to reproduce the fitted values."""
+
+import math
+from collections.abc import Sequence
+
+from regfuncs.core.layout import Head, model_offsets
+from regfuncs.core.model import Model
+
+FEWEST_DIGITS, MOST_DIGITS = 6, 15
+TOLERANCE = 1e-4  # of y's standard deviation: how far the printed equation may stray from the fit
+
+
+def equation(model: Model) -> str | None:
+    """Like `y = -0.144848x + 6.40121`. A lone predictor is always x; several go by their names."""
+    if math.isnan(model.words[Head.rank]):
+        return None
+    digits = digits_needed(model)
+    estimates, errors, _, centres, _, _, gap, _ = model_offsets(len(model.terms), model.degree)
+    raw = model.words[estimates:errors]
+    names: Sequence[str] = ["x"] if len(model.predictors) == 1 else model.predictors
+    if digits is not None or not model.has_intercept:
+        return _write(model, raw, names, digits or 17)
+    # With so large an offset the terms cancel beyond a double's digits, so measure x from its centre.
+    shifted = model.words[centres + gap - len(raw) : centres + gap]
+    coefficients = [math.nan if math.isnan(estimate) else value for estimate, value in zip(raw, shifted, strict=True)]
+    names = [f"({name}{_signed(-model.words[centres + index], 0)})" for index, name in enumerate(names)]
+    return _write(model, coefficients, names, 10)
+
+
+def digits_needed(model: Model) -> int | None:
+    """How many digits the raw coefficients need, or None if a double has too few."""
+    estimates, errors, reaches, centres, *_ = model_offsets(len(model.terms), model.degree)
+    words = model.words
+    sizes = [1.0, *words[reaches:centres]]
+    while len(sizes) <= model.degree:
+        sizes.append(sizes[-1] * sizes[1])
+    terms = [(value, size) for value, size in zip(words[estimates:errors], sizes, strict=True) if math.isfinite(value)]
+    allowed = TOLERANCE * words[Head.y_spread]
+    if not allowed > 0:  # a constant y
+        return FEWEST_DIGITS if all(float(f"{value:.6g}") == value for value, _ in terms) else MOST_DIGITS
+    if sum(abs(value) * size for value, size in terms) * 2.0**-53 > allowed:
+        return None
+    for digits in range(FEWEST_DIGITS, MOST_DIGITS + 1):
+        if sum(abs(float(f"{value:.{digits}g}") - value) * size for value, size in terms) <= allowed:
+            return digits
+    return None
+
+
+def _write(model: Model, coefficients: Sequence[float], names: Sequence[str], digits: int) -> str:
+    if model.degree > 1:
+        order = [(power, names[0] + (f"^{power}" if power > 1 else "")) for power in range(model.degree, 0, -1)]
+    else:
+        times = "*" if len(names) > 1 else ""
+        order = [(index + 1, times + name) for index, name in enumerate(names)]
+    order += [(0, "")] * model.has_intercept
+    text = "".join(_signed(coefficients[at], digits) + name for at, name in order if math.isfinite(coefficients[at]))
+    return "y = " + ("-" if text.startswith(" -") else "") + text[3:]
+
+
+def _signed(value: float, digits: int) -> str:
+    return (" - " if value < 0 else " + ") + format_number(abs(value), digits)
+
+
+def format_number(value: float, digits: int = FEWEST_DIGITS) -> str:
+    """Rounded to significant digits (0 for all), with an exponent only for the very large and the very small."""
+    return repr(float(f"{value:.{digits}g}") if digits else value).removesuffix(".0")

@@ -1,0 +1,79 @@
+"""Decorators for compiled code, and the step from an entry point to an object file."""
+
+import importlib
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import llvmlite.binding as llvm
+from numba import cfunc, types
+from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import register_jitable
+
+from regfuncs.core import native
+from regfuncs.errors import SetupError
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# No reference counting and no exceptions, so the machine code needs nothing of Numba's. Never add fastmath: it would
+# simplify the error terms of double-double arithmetic to zero.
+OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+INLINE_OPTIONS = {**OPTIONS, "forceinline": True}
+C_LIBRARY = {"exp", "log", "log1p"}
+
+
+def compiled(function: F) -> F:
+    """Let compiled code call this function."""
+    return register_jitable(**OPTIONS)(function)
+
+
+def inlined(function: F) -> F:
+    """Like `compiled`, for the small functions of inner loops."""
+    return register_jitable(**INLINE_OPTIONS)(function)
+
+
+def declare(resolver: Callable[[str], int], name: str) -> str:
+    symbol = native.symbol_for(resolver, name)
+    if not llvm.address_of_symbol(symbol):
+        llvm.add_symbol(symbol, 1)  # Numba links its own copy of the caller, which never runs
+    return symbol
+
+
+def external(resolver: Callable[[str], int], name: str, signature: Any) -> Any:
+    """A C function whose address `resolver(name)` gives when the caller is loaded."""
+    return types.ExternalFunction(declare(resolver, name), signature)
+
+
+def words(arity: int) -> Any:
+    """The signature of every entry point: integers and addresses in, one integer out."""
+    return types.int64(*[types.int64] * arity)
+
+
+def linked(entry: Callable[..., int]) -> Any:
+    """Call another entry point's machine code, and so compile it only once."""
+    routine = f"{entry.__module__.removeprefix('regfuncs.')}.{entry.__name__}"
+    return external(native.address_of, routine, words(len(inspect.signature(entry).parameters)))
+
+
+@global_compiler_lock
+def compile_routine(routine: str, machine: Any) -> tuple[list[str], bytes]:
+    """An object file that exports `routine` alone, and the symbols of ours that it needs."""
+    module_name, _, name = routine.rpartition(".")
+    entry = getattr(importlib.import_module(f"regfuncs.{module_name}"), name)
+    callback = cfunc(words(len(inspect.signature(entry).parameters)), error_model="numpy", _nrt=False)(entry)
+    module = llvm.parse_assembly(callback.inspect_llvm())
+    for value in (*module.functions, *module.global_variables):
+        if value.name == callback.native_name:
+            value.name = routine
+        elif not value.is_declaration:
+            value.linkage = "internal"
+    # With the whole program in view, LLVM proves that nothing raises and drops the calls into Python.
+    builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
+    builder.getModulePassManager().run(module, builder)
+
+    needed = [value.name for value in (*module.functions, *module.global_variables) if value.is_declaration]
+    symbols = [symbol for symbol in needed if symbol.startswith("regfuncs.")]
+    unlinkable = {symbol for symbol in needed if not symbol.startswith(("regfuncs.", "llvm."))} - C_LIBRARY
+    if unlinkable:  # LLVM would abort the process on loading it
+        raise SetupError(f"this version of Numba made {routine} depend on {sorted(unlinkable)}; install numba 0.68")
+    return symbols, machine.emit_object(module)

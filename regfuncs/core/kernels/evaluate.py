@@ -1,0 +1,203 @@
+"""A stored model applied to rows: fitted values, intervals and influence. NaN stands for undefined."""
+
+import math
+
+from regfuncs.core.kernels.columns import read_block
+from regfuncs.core.kernels.compiler import compiled, inlined, linked
+from regfuncs.core.kernels.lanes import Lanes, any_lane, first_lanes, splat, sqrt, where
+from regfuncs.core.kernels.memory import (
+    Pointer,
+    address,
+    aligned,
+    allocate,
+    at,
+    column_at,
+    copy_bytes,
+    doubles,
+    integers,
+    release,
+    store,
+)
+from regfuncs.core.kernels.products import SLOT, slot
+from regfuncs.core.kernels.solve import basis_row, denoised
+from regfuncs.core.kernels.wide import Wide, load_wide, rough_product, store_wide, wide, wide_at, widen
+from regfuncs.core.layout import BLOCK, MAX_DEGREE, OUTPUT_FIELDS, SPAN, WIDTH, Fault, Head, Output, model_offsets
+
+inlined(model_offsets)
+read = linked(read_block)
+
+FIELD_COUNTS = tuple(len(OUTPUT_FIELDS[output]) for output in Output)
+MOST_FIELDS = max(FIELD_COUNTS)
+FULL_LEVERAGE = 2.0**-50  # with 1 − h below this, the fit passes through the row whatever its y
+
+
+def evaluate(
+    output: int, columns: int, inputs: int, begin: int, end: int, models: int, step: int, critical: int, fields: int
+) -> int:
+    """Compute an Output's fields for rows `begin` to `end`, into the arrays whose addresses are in `fields`.
+
+    The `inputs` columns are x1…xk and then, for influence and worked rows, y and perhaps the weight. Row i uses the
+    model at models[i · step], or none if that is 0, and for intervals the t value critical[i · step].
+    """
+    memory = allocate(8 * ((inputs + MAX_DEGREE + inputs + 2) * SLOT + MOST_FIELDS * SPAN + WIDTH))
+    if not memory:
+        return Fault.OUT_OF_MEMORY.value
+    results = doubles(aligned(memory))
+    values = at(results, MOST_FIELDS * SPAN)
+    terms = at(values, inputs * SLOT)
+    fault = Fault.NONE.value
+    for start in range(begin, end, BLOCK):
+        rows, owners = min(BLOCK, end - start), at(integers(models), start * step)
+        for index in range(inputs):
+            _read_real(columns, index, start, rows, slot(values, index), terms)
+        first = 0
+        while first < rows:  # each run may write a few lanes too many, which the next run overwrites
+            stop = first + 1 if step else rows
+            while stop < rows and owners[stop] == owners[first]:
+                stop += 1
+            if not owners[first] or not _is_usable(output, doubles(owners[first])):
+                for field in range(field_count(output)):
+                    for i in range(first, stop):
+                        results[field * SPAN + i] = math.nan
+            else:
+                t = doubles(critical)[(start + first) * step] if output == Output.INTERVAL else 0.0
+                model = doubles(owners[first])
+                fault |= _run(output, model, t, at(values, first), inputs, stop - first, terms, at(results, first))
+            first = stop
+        for field in range(field_count(output)):
+            copy_bytes(integers(fields)[field] + 8 * start, at(results, field * SPAN), 8 * rows)
+    release(memory)
+    return fault
+
+
+@inlined
+def field_count(output: int) -> int:
+    count = 0
+    for index, length in enumerate(FIELD_COUNTS):
+        count += length * (index == output)
+    return count
+
+
+@inlined
+def _is_usable(output: int, model: Pointer) -> bool:
+    # The worked rows need no line: their deviations show why there is none.
+    return output == Output.WORKED or not math.isnan(model[Head.rank.value])
+
+
+@inlined
+def _read_real(columns: int, index: int, start: int, rows: int, target: Wide, scratch: Pointer) -> None:
+    column = column_at(columns, index)
+    has_low = read(columns, index, start, rows, address(target.hi), address(scratch))
+    scaled = column.factor != 1.0 or column.origin != 0.0
+    for i in range(0, rows, WIDTH):
+        if not has_low:
+            store(target.lo, i, splat(0.0))
+        if scaled:
+            store_wide(target, i, load_wide(target, i) * wide(column.factor, column.factor_low) + column.origin)
+
+
+@inlined
+def _mix(weights: Wide, terms: Pointer, count: int, i: int) -> tuple[Wide, Lanes]:
+    """weights[0] + Σ weights[j] · term j for j < count, at rows i…, and the size of what was summed."""
+    result = wide(splat(weights.hi[0]), splat(weights.lo[0]))
+    size = abs(result.hi)
+    for j in range(1, count):
+        part = rough_product(load_wide(slot(terms, j - 1), i), weights[j])
+        result += part
+        size += abs(part.hi)
+    return result, size
+
+
+@compiled
+def _run(
+    output: int, model: Pointer, t: float, values: Pointer, inputs: int, rows: int, terms: Pointer, results: Pointer
+) -> int:
+    term_count, degree = int(model[Head.terms.value]), int(model[Head.degree.value])
+    predictors, sigma = term_count if degree == 1 else 1, model[Head.sigma.value]
+    _, _, _, centres_at, inverses_at, basis_at, gap, _ = model_offsets(term_count, degree)
+    numbers = wide(model, at(model, gap))
+    basis = wide_at(numbers, basis_at)
+    coefficients = basis_row(basis, term_count + 1)
+
+    for j in range(predictors):
+        centre = numbers[centres_at + j]
+        for i in range(0, rows, WIDTH):
+            store_wide(slot(terms, j), i, load_wide(slot(values, j), i) - centre)
+    for j in range(1, degree):
+        for i in range(0, rows, WIDTH):
+            store_wide(slot(terms, j), i, load_wide(slot(terms, j - 1), i) * load_wide(slot(terms, 0), i))
+    if output == Output.FITTED:
+        for i in range(0, rows, WIDTH):
+            fitted, size = _mix(coefficients, terms, term_count + 1, i)
+            store(results, i, denoised(fitted, size).hi)
+        return Fault.NONE.value
+
+    if output == Output.WORKED:
+        _worked(values, terms, rows, basis, coefficients, model[Head.rank.value], results)
+        return Fault.NONE.value
+
+    fault = Fault.NONE.value
+    for i in range(0, rows, WIDTH):
+        fitted, size = _mix(coefficients, terms, term_count + 1, i)
+        value = denoised(fitted, size).hi
+        # The fitted value's variance over σ²: the squares of the row's orthogonal coordinates, each over its D.
+        variance = wide(splat(numbers.hi[inverses_at]), splat(numbers.lo[inverses_at]))
+        for j in range(1, term_count + 1):
+            coordinate = _mix(basis_row(basis, j), terms, j, i)[0] + load_wide(slot(terms, j - 1), i)
+            variance += rough_product(rough_product(coordinate, numbers[inverses_at + j]), coordinate)
+        if output == Output.INTERVAL:
+            _intervals(value, variance.hi, sigma, t, at(results, i))
+            continue
+        weight = load_wide(slot(values, predictors + 1), i) if inputs > predictors + 1 else widen(1.0)
+        if any_lane((weight.hi < 0.0) & first_lanes(rows - i)):
+            fault = Fault.NEGATIVE_WEIGHT.value
+        residual = denoised(load_wide(slot(values, predictors), i) - fitted, size).hi
+        _influence(value, residual, variance * weight, weight.hi, sigma, model[Head.rank.value], at(results, i))
+    return fault
+
+
+@inlined
+def _intervals(fitted: Lanes, variance: Lanes, sigma: float, t: float, results: Pointer) -> None:
+    se_fit = sigma * sqrt(variance)
+    se_new = sigma * sqrt(variance + 1.0)
+    store(results, 0, fitted)
+    store(results, SPAN, se_fit)
+    store(results, 2 * SPAN, fitted - t * se_fit)
+    store(results, 3 * SPAN, fitted + t * se_fit)
+    store(results, 4 * SPAN, fitted - t * se_new)
+    store(results, 5 * SPAN, fitted + t * se_new)
+
+
+@inlined
+def _influence(
+    fitted: Lanes, residual: Lanes, leverage: Wide, weight: Lanes, sigma: float, rank: float, results: Pointer
+) -> None:
+    used = (weight > 0.0) & (residual == residual)
+    rest = (-leverage + 1.0).hi
+    testable = used & (rest > FULL_LEVERAGE) & (splat(sigma) > 0.0)
+    standardised = where(testable, residual * sqrt(weight / rest) / sigma, math.nan)
+    store(results, 0, where(used, fitted, math.nan))
+    store(results, SPAN, where(used, residual, math.nan))
+    store(results, 2 * SPAN, where(used, where(abs(rest) <= FULL_LEVERAGE, 1.0, leverage.hi), math.nan))
+    store(results, 3 * SPAN, standardised)
+    store(results, 4 * SPAN, standardised * standardised * leverage.hi / (rest * rank))
+
+
+@compiled
+def _worked(
+    values: Pointer, terms: Pointer, rows: int, basis: Wide, coefficients: Wide, rank: float, results: Pointer
+) -> None:
+    """The textbook's columns for a straight line with an intercept."""
+    y_mean = coefficients[0] - coefficients[1] * basis[0]  # basis[0] is the shift less x̄
+    for i in range(0, rows, WIDTH):
+        x, y = load_wide(slot(values, 0), i), load_wide(slot(values, 1), i)
+        dx = denoised(load_wide(slot(terms, 0), i) + basis[0], abs(x.hi))
+        dy = denoised(y - y_mean, abs(y.hi))
+        fitted, size = _mix(coefficients, terms, 2, i)
+        residual = denoised(y - fitted, size)
+        used = (x.hi == x.hi) & (y.hi == y.hi)
+        solved = used & (splat(rank) > 0.0)
+        for field, value in enumerate((x, y, dx, dy, dx * dx, dy * dy, dx * dy)):
+            store(results, field * SPAN + i, where(used, value.hi + 0.0, math.nan))
+        for field, value in enumerate((denoised(fitted, size), residual, residual * residual)):
+            store(results, (7 + field) * SPAN + i, where(solved, value.hi, math.nan))

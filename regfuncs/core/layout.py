@@ -1,0 +1,115 @@
+"""How plans, columns, states and results lie in memory. Python and the compiled code both read it from here.
+
+Throughout, a fit has k predictors and p terms (p = k, or the degree of a polynomial). Its design has p + 2 columns:
+0 is the constant, 1…p are the terms, and p + 1 is y.
+"""
+
+import enum
+
+import numpy as np
+
+WIDTH = 8  # doubles in one Lanes value
+BLOCK = 256  # rows converted and summed at a time, so that they stay in the processor's cache
+SPAN = BLOCK + WIDTH  # room for a block's column; the spare Lanes let a loop read past the last row
+
+
+class Kind(enum.IntEnum):
+    """How a column's values are stored."""
+
+    FLOAT64 = enum.auto()
+    FLOAT32 = enum.auto()
+    INT8 = enum.auto()
+    INT16 = enum.auto()
+    INT32 = enum.auto()
+    INT64 = enum.auto()
+    UINT8 = enum.auto()
+    UINT16 = enum.auto()
+    UINT32 = enum.auto()
+    UINT64 = enum.auto()
+    INT128 = enum.auto()
+    UINT128 = enum.auto()
+    DAYS = enum.auto()  # int32; the largest magnitude is an infinity
+    TICKS = enum.auto()  # int64; the largest magnitude is an infinity, and the smallest value is missing
+    BIGNUM = enum.auto()  # a 16-byte string header, for a sign bit, a 23-bit length and a big-endian magnitude
+    PAIR = enum.auto()  # a double-double: two float64
+    MISSING = enum.auto()  # no values at all
+
+
+def record(integers: str, floats: str = "") -> np.dtype:
+    return np.dtype([(name, np.int64) for name in integers.split()] + [(name, np.float64) for name in floats.split()])
+
+
+# Where a column's values are, and what they mean. Row i is at data + stride · (selection[i] or i). Sums are taken of
+# stored value · prescale, which is exact; the real value is that · factor + origin.
+COLUMN = record("data stride selection validity kind size", "prescale factor factor_low origin rounding")
+
+# What to fit. In memory it is followed by a COLUMN for each of x1…xk, y and, if weighted, the weight.
+PLAN = record(
+    "predictors degree terms intercept weighted named min_n scaled"
+    " entries count_at low_at shift_at anchor_at pending_at state_words model_words"
+)
+
+
+class Status(enum.IntEnum):
+    ok = 0
+    collinear = 1
+    constant_x = 2
+    too_few_rows = 3
+    out_of_range = 4
+
+
+# The numbers that `finish` reports, in the order of the fit's fields. NaN stands for undefined.
+Stat = enum.IntEnum(
+    "Stat",
+    "n n_skipped status intercept r2 adj_r2 sigma df f_stat p_value"
+    " slope slope_se intercept_se r x_mean y_mean ss_x ss_y ss_xy",
+    start=0,
+)
+STAT_COUNT = len(Stat)
+FIRST_LINE_STAT = int(Stat.slope)
+
+# The stored model, a run of little-endian doubles. docs/stored-fits.md describes it; a change needs a new version.
+MODEL_VERSION = 1
+Head = enum.IntEnum("Head", "terms degree flags rank df sigma ss_model ss_residual y_spread", start=0)
+HEAD_WORDS = len(Head)
+HAS_INTERCEPT, IS_WEIGHTED, IS_NAMED = 1, 2, 4
+MAX_PREDICTORS, MAX_DEGREE = 200, 20
+
+
+def model_offsets(terms: int, degree: int) -> tuple[int, int, int, int, int, int, int, int]:
+    """Where a model keeps its estimates, errors, reaches, centres, inverse pivots and basis; the distance from a
+    double-double's hi to its lo; and its length."""
+    predictors = terms if degree == 1 else 1
+    errors = HEAD_WORDS + terms + 1
+    reaches = errors + terms + 1
+    centres = reaches + predictors
+    pivots = centres + predictors
+    basis = pivots + terms + 1
+    gap = basis + ((terms + 1) * (terms + 2) >> 1) - centres
+    return HEAD_WORDS, errors, reaches, centres, pivots, basis, gap, centres + 2 * gap
+
+
+class Output(enum.IntEnum):
+    """What `evaluate` computes for each row."""
+
+    FITTED = 0
+    INTERVAL = 1
+    INFLUENCE = 2
+    WORKED = 3
+
+
+OUTPUT_FIELDS = {
+    Output.FITTED: ("fitted",),
+    Output.INTERVAL: ("fitted", "se_fit", "ci_low", "ci_high", "pi_low", "pi_high"),
+    Output.INFLUENCE: ("fitted", "residual", "leverage", "std_residual", "cooks_d"),
+    Output.WORKED: ("x", "y", "dx", "dy", "dx2", "dy2", "dxdy", "fitted", "residual", "residual2"),
+}
+TERM_FIELDS = ("estimate", "std_error", "t_stat", "p_value", "ci_low", "ci_high")
+
+
+class Fault(enum.IntEnum):
+    """What an entry point returns."""
+
+    NONE = 0
+    NEGATIVE_WEIGHT = 1
+    OUT_OF_MEMORY = 2

@@ -1,0 +1,126 @@
+"""A fit's stored model, and what follows from it: predictions, influence, the terms and the analysis of variance."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regfuncs.core import native
+from regfuncs.core.arrays import Column, address, describe
+from regfuncs.core.layout import (
+    HAS_INTERCEPT,
+    IS_NAMED,
+    IS_WEIGHTED,
+    OUTPUT_FIELDS,
+    TERM_FIELDS,
+    Head,
+    Output,
+    model_offsets,
+)
+from regfuncs.core.plan import check_level, raise_fault, term_names
+
+INTERCEPT_TERM = "(Intercept)"
+
+
+def defined(value: float) -> float | None:
+    """None in place of the NaN with which the compiled code says undefined."""
+    return value if math.isfinite(value) else None
+
+
+class Model(NamedTuple):
+    terms: tuple[str, ...]
+    numbers: bytes
+
+    @property
+    def words(self) -> Sequence[float]:
+        return memoryview(self.numbers).cast("d")
+
+    @property
+    def degree(self) -> int:
+        return int(self.words[Head.degree])
+
+    @property
+    def predictors(self) -> tuple[str, ...]:
+        return self.terms if self.degree == 1 else self.terms[:1]
+
+    @property
+    def has_intercept(self) -> bool:
+        return bool(int(self.words[Head.flags]) & HAS_INTERCEPT)
+
+    @property
+    def is_weighted(self) -> bool:
+        return bool(int(self.words[Head.flags]) & IS_WEIGHTED)
+
+    @property
+    def is_named(self) -> bool:
+        return bool(int(self.words[Head.flags]) & IS_NAMED)
+
+    @property
+    def coefficients(self) -> list[float | None]:
+        estimates, errors, *_ = model_offsets(len(self.terms), self.degree)
+        return [defined(value) for value in self.words[estimates + 1 : errors]]
+
+    def named(self, predictors: tuple[str, ...]) -> "Model":
+        """The same model, with names by which new x is matched."""
+        words = np.array(self.words)
+        words[Head.flags] = int(words[Head.flags]) | IS_NAMED
+        return Model(term_names(predictors, self.degree), words.tobytes())
+
+    def evaluate(self, output: Output, columns: Sequence[Column], level: float = 0.95) -> dict[str, np.ndarray]:
+        """An array for each of the output's fields, with NaN for undefined."""
+        numbers, rows = np.frombuffer(self.numbers), len(columns[0].values)
+        critical = self._critical(level) if output == Output.INTERVAL else np.zeros(1)
+        fields = {name: np.empty(rows) for name in OUTPUT_FIELDS[output]}
+        run = native.function("core.kernels.evaluate.evaluate", 9)
+        models, places = _addresses([numbers]), _addresses(list(fields.values()))
+        raise_fault(run(int(output), describe(columns), len(columns), 0, rows, models, 0, address(critical), places))
+        return fields
+
+    def term_table(self, level: float) -> list[dict[str, Any]]:
+        names = (INTERCEPT_TERM,) * self.has_intercept + self.terms
+        table, critical = np.empty((len(TERM_FIELDS), len(names))), self._critical(level)
+        run = native.function("core.kernels.inference.term_table", 4)
+        run(self.numbers, address(critical), _addresses(list(table)), 0)
+        return [
+            {"term": name, **dict(zip(TERM_FIELDS, map(defined, row), strict=True))}
+            for name, row in zip(names, table.T.tolist(), strict=True)
+        ]
+
+    def anova(self) -> list[dict[str, Any]]:
+        """Degrees of freedom, sums of squares and mean squares. Without an intercept the sums are about zero."""
+        words = self.words
+        df_model, df_residual = words[Head.rank] - self.has_intercept, words[Head.df]
+        ss_model, ss_residual = words[Head.ss_model], words[Head.ss_residual]
+        return [
+            {
+                "source": source,
+                "df": None if math.isnan(df) else int(df),
+                "ss": defined(ss),
+                "ms": defined(ss / df) if df and source != "Total" else None,
+            }
+            for source, df, ss in [
+                ("Regression", df_model, ss_model),
+                ("Residual", df_residual, ss_residual),
+                ("Total", df_model + df_residual, ss_model + ss_residual),
+            ]
+        ]
+
+    def _critical(self, level: float) -> np.ndarray:
+        check_level(level)
+        result, numbers = np.empty(1), np.frombuffer(self.numbers)
+        run = native.function("core.kernels.inference.critical_values", 4)
+        run(_addresses([numbers]), 1, np.float64(level).tobytes(), address(result))
+        return result
+
+
+def _addresses(arrays: list[np.ndarray]) -> bytes:
+    return np.array([address(array) for array in arrays], np.int64).tobytes()
+
+
+def durbin_watson(residuals: np.ndarray, weights: np.ndarray | None = None) -> float | None:
+    """Σ(eᵢ − eᵢ₋₁)² / Σeᵢ² over the rows that were fitted, in order, with each residual times √weight."""
+    used = ~np.isnan(residuals)
+    scaled = residuals[used] if weights is None else residuals[used] * np.sqrt(weights[used])
+    squares = float(np.square(scaled).sum())
+    return defined(float(np.square(np.diff(scaled)).sum()) / squares) if squares else None

@@ -1,0 +1,147 @@
+"""Machine code for the kernels: compiled on first use, kept in the user's cache folder, and loaded without Numba.
+
+Numba's own cache would not do. It keeps stale code when a callee in another file changes, and importing Numba to
+read it takes longer than all the rest of a small fit.
+"""
+
+import contextlib
+import ctypes
+import functools
+import hashlib
+import importlib
+import json
+import os
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+PACKAGE = Path(__file__).parent.parent
+DIGEST_BYTES = hashlib.sha256().digest_size
+
+_lock = threading.RLock()  # LLVM's engine is not thread-safe
+_addresses: dict[str, int] = {}
+
+
+def keep_forever(value: T) -> T:
+    """Shield something that machine code points to from a reload and from the interpreter's shutdown."""
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(value))
+    return value
+
+
+def address_of(routine: str) -> int:
+    """The address of a kernel's entry point, named like `core.kernels.solve.finish`."""
+    with _lock:
+        if routine not in _addresses:
+            _addresses[routine] = _load(routine)
+        return _addresses[routine]
+
+
+@functools.cache
+def function(routine: str, arity: int) -> Callable[..., int]:
+    """An entry point to call from Python. It takes integers, addresses or bytes, and releases the GIL."""
+    return ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * arity)(address_of(routine))
+
+
+def python_api(name: str) -> int:
+    """The address of a function of Python's C API."""
+    return pointer_value(getattr(ctypes.pythonapi, name))
+
+
+def scipy_special(name: str) -> int:
+    """The address of a C function that scipy.special exports for Cython."""
+    capsule = ctypes.py_object(importlib.import_module("scipy.special.cython_special").__pyx_capi__[name])
+    get_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
+    get_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    return get_pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, get_name(capsule))
+
+
+def pointer_value(c_function: Any) -> int:
+    return ctypes.cast(c_function, ctypes.c_void_p).value or 0
+
+
+def symbol_for(resolver: Callable[[str], int], name: str) -> str:
+    """A linker symbol that says how to find its own address, so that cached code links in any later process."""
+    return f"{resolver.__module__}:{resolver.__name__}:{name}"
+
+
+def _load(routine: str) -> int:
+    import llvmlite.binding as llvm
+
+    header, code = _machine_code(routine).split(b"\n", 1)
+    for symbol in json.loads(header):
+        module, resolver, name = symbol.split(":")
+        llvm.add_symbol(symbol, getattr(importlib.import_module(module), resolver)(name))
+    engine = _engine()
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    return engine.get_function_address(routine)
+
+
+def _machine_code(routine: str) -> bytes:
+    """A line that lists the symbols to link, then an object file."""
+    path = _cache_folder() / routine
+    with contextlib.suppress(OSError):
+        stored = path.read_bytes()
+        digest, content = stored[:DIGEST_BYTES], stored[DIGEST_BYTES:]
+        if digest == hashlib.sha256(content).digest():  # a damaged file would crash the process
+            return content
+    _say_compiling()
+    from regfuncs.core.kernels.compiler import compile_routine
+
+    symbols, code = compile_routine(routine, _target_machine())
+    content = json.dumps(symbols).encode() + b"\n" + code
+    with contextlib.suppress(OSError):  # without a writable cache, each process compiles for itself
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
+            partial.write(hashlib.sha256(content).digest() + content)
+        os.replace(partial.name, path)
+    return content
+
+
+@functools.cache
+def _say_compiling() -> None:
+    if sys.stderr and sys.stderr.isatty():
+        print("regfuncs: compiling for this machine, on first use only...", file=sys.stderr, flush=True)
+
+
+@functools.cache
+def _cache_folder() -> Path:
+    import llvmlite.binding as llvm
+    import platformdirs
+
+    key = hashlib.sha256(repr((llvm.get_process_triple(), llvm.llvm_version_info, _processor())).encode())
+    for source in sorted([*PACKAGE.glob("core/**/*.py"), *PACKAGE.glob("duck/**/*.py")]):
+        key.update(source.read_bytes())
+    root = os.environ.get("REGFUNCS_CACHE") or platformdirs.user_cache_dir("regfuncs", appauthor=False)
+    return Path(root) / key.hexdigest()[:24]
+
+
+def _processor() -> tuple[str, str]:
+    """The processor's name and features. Numba's setting picks another, such as `haswell`."""
+    import llvmlite.binding as llvm
+
+    if name := os.environ.get("NUMBA_CPU_NAME"):
+        return name, ""
+    return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+
+
+def _target_machine() -> Any:
+    import llvmlite.binding as llvm
+
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    name, features = _processor()
+    relocation = "static" if target.name.startswith("x86") else "default"  # as Numba's own engine has it
+    return target.create_target_machine(name, features, opt=3, reloc=relocation, codemodel="jitdefault", jit=True)
+
+
+@functools.cache
+def _engine() -> Any:
+    import llvmlite.binding as llvm
+
+    return keep_forever(llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine()))

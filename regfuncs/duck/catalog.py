@@ -1,0 +1,129 @@
+"""Every SQL function: its signature, its description, and what binds or defines it."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from regfuncs.core.layout import OUTPUT_FIELDS, TERM_FIELDS, Output
+from regfuncs.duck import aggregate, scalars
+from regfuncs.duck.capi import Handle
+
+
+class Function(NamedTuple):
+    name: str
+    parameters: str  # as in Python. Options are keywords, not defaults, which a window would copy for every row
+    returns: str | None  # None for the aggregate, whose type depends on the call
+    bind: Callable[[Handle, Handle, Handle], None]
+    description: str
+    example: str
+
+
+class Macro(NamedTuple):
+    name: str
+    parameters: tuple[str, ...]
+    defaults: dict[str, bool | int | None]
+    body: str
+    description: str
+    example: str
+
+
+def _doubles(fields: tuple[str, ...]) -> str:
+    return ", ".join(f"{name} DOUBLE" for name in fields)
+
+
+def _per_row(name: str, parameters: str, output: Output, description: str, example: str) -> Function:
+    returns = "DOUBLE" if output == Output.FITTED else f"STRUCT({_doubles(OUTPUT_FIELDS[output])})"
+    return Function(name, parameters, returns, partial(scalars.bind_rows, output), description, example)
+
+
+FUNCTIONS = (
+    Function(
+        "regr_fit",
+        "y *x **options",
+        None,
+        aggregate.bind_fit,
+        "The least-squares fit of y on one or more x, or on a struct that names them."
+        " Options: weights, intercept := true, degree := 1, min_n := 0.",
+        "regr_fit(mpg, struct_pack(wt, hp))",
+    ),
+    _per_row("regr_predict", "fit *x", Output.FITTED, "The fitted value at x.", "regr_predict(fit, 18)"),
+    _per_row(
+        "regr_interval",
+        "fit *x **options",
+        Output.INTERVAL,
+        "The fitted value at x with its confidence and prediction intervals. Option: level := 0.95.",
+        "regr_interval(fit, 18, level := 0.9)",
+    ),
+    _per_row(
+        "regr_influence",
+        "fit y *x **options",
+        Output.INFLUENCE,
+        "A fitted row's residual, leverage, standardised residual and Cook's distance. Option: weights.",
+        "regr_influence(fit, mpg, wt, hp)",
+    ),
+    _per_row("__regr_worked_row", "fit y x", Output.WORKED, "Internal to regr_worked.", "FROM regr_worked(t, y, x)"),
+    Function(
+        "regr_terms",
+        "fit **options",
+        f"STRUCT(term VARCHAR, {_doubles(TERM_FIELDS)})[]",
+        scalars.bind_terms,
+        "Each term's estimate, standard error, t, p-value and confidence interval. Option: level := 0.95.",
+        "unnest(regr_terms(fit), recursive := true)",
+    ),
+    Function(
+        "regr_equation",
+        "fit",
+        "VARCHAR",
+        scalars.bind_equation,
+        "The fitted equation as text.",
+        "regr_equation(regr_fit(y, x))",
+    ),
+)
+
+# A macro's parameters replace columns of the same name all through its body, hence the underscores. The rows are
+# materialised because a second reading of a view or a stream need not give the rows that were fitted.
+_ROWS = '__rows AS MATERIALIZED (FROM query_table("table"))'
+_IS_ABSENT = """typeof({}) = '"NULL"'"""
+_FIT = "regr_fit(y, x, weights := weights, intercept := intercept, degree := degree, min_n := min_n)"
+_INFLUENCE = "unnest(regr_influence({'model': __model}, y, x, weights := weights))"
+
+# Macros have no varargs, so a second predictor would silently land in the first option. `more_x` catches it.
+_RESIDUALS = f"""
+WITH {_ROWS}
+SELECT __rows.*, {_INFLUENCE}
+FROM __rows, (SELECT {_FIT}.model AS __model FROM __rows)
+WHERE CASE WHEN {_IS_ABSENT.format("more_x")} THEN {_IS_ABSENT.format("group_by")}
+      ELSE error('regr_residuals takes one x; pass several as struct_pack(x1, x2), and options by name') END
+UNION ALL
+SELECT __rows.*, {_INFLUENCE}
+FROM __rows LEFT JOIN (SELECT group_by AS __group, {_FIT}.model AS __model FROM __rows GROUP BY 1)
+     ON group_by IS NOT DISTINCT FROM __group
+WHERE NOT {_IS_ABSENT.format("group_by")}
+"""
+
+_WORKED = f"""
+WITH {_ROWS}
+SELECT unnest(__point)
+FROM (SELECT __regr_worked_row({{'model': __model}}, y, x) AS __point
+      FROM __rows, (SELECT regr_fit(y, x).model AS __model FROM __rows))
+WHERE __point['x'] IS NOT NULL
+"""
+
+MACROS = (
+    Macro(
+        "regr_residuals",
+        ("table", "y", "x"),
+        {"more_x": None, "group_by": None, "weights": None, "intercept": True, "degree": 1, "min_n": 0},
+        _RESIDUALS,
+        "A table's rows with their fitted value, residual, leverage, standardised residual and Cook's distance.",
+        "FROM regr_residuals(cars, mpg, struct_pack(wt, hp), group_by := cyl)",
+    ),
+    Macro(
+        "regr_worked",
+        ("table", "y", "x"),
+        {},
+        _WORKED,
+        "The textbook's worked table for a straight line: deviations, their squares and product, and residuals.",
+        "FROM regr_worked('five_points.csv', y, x)",
+    ),
+)

@@ -1,0 +1,1 @@
+"""The callbacks that DuckDB runs on its own threads, without the GIL."""

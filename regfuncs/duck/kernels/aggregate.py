@@ -1,0 +1,41 @@
+"""`regr_fit`'s update and combine: fetch DuckDB's pointers and call the core."""
+
+from regfuncs.core.kernels.accumulate import update
+from regfuncs.core.kernels.compiler import linked
+from regfuncs.core.kernels.memory import allocate, release
+from regfuncs.core.kernels.state import merge
+from regfuncs.core.layout import Fault
+from regfuncs.duck.kernels.api import bound_at, failed, get, getter, report
+from regfuncs.duck.kernels.vectors import COLUMN_BYTES, place_columns
+
+_update, _merge = linked(update), linked(merge)
+_row_count, _states, _argument = (
+    getter(f"aggregate_function_update_get_{name}") for name in ("row_count", "states", "arg")
+)
+_pair_count, _sources, _targets = (
+    getter(f"aggregate_function_combine_get_{name}") for name in ("state_count", "sources", "targets")
+)
+
+
+def update_states(info: int, block: int, error: int) -> int:
+    bound = bound_at(block, 0)
+    count, states = get(_row_count(), info, error), get(_states(), info, error)
+    columns = allocate(bound.inputs * COLUMN_BYTES)
+    fault = Fault.OUT_OF_MEMORY.value
+    if columns:
+        place_columns(_argument(), info, block, columns, error)
+        fault = Fault.NONE.value if failed(error) else _update(block + bound.plan_at, columns, count, states, 1)
+        release(columns)
+    report(fault, block, 0, 0, error)
+    return 0
+
+
+def combine_states(info: int, block: int, error: int) -> int:
+    count, sources, targets = (
+        get(_pair_count(), info, error),
+        get(_sources(), info, error),
+        get(_targets(), info, error),
+    )
+    if not failed(error):
+        report(_merge(block + bound_at(block, 0).plan_at, sources, targets, count), block, 0, 0, error)
+    return 0

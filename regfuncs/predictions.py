@@ -1,0 +1,57 @@
+"""Predictions that a user asks for by value, and whether they reach beyond the data."""
+
+import datetime as dt
+import math
+from collections.abc import Sequence
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+from regfuncs.core.arrays import Column
+from regfuncs.errors import InputError
+from regfuncs.result import Fit
+from regfuncs.sources.arrays import as_floats, to_column
+from regfuncs.sources.grouping import Group
+
+
+def parse_point(text: str, fit: Fit) -> tuple[Any, ...]:
+    """A command line's value of x: `18`, `2030-01-01`, or for several predictors `3.2,110` or `hp=110,wt=3.2`."""
+    names = fit.model.predictors
+    parts = [part.strip() for part in text.split(",")]
+    if len(parts) != len(names):
+        example = ",".join(f"{name}=…" for name in names) if len(names) > 1 else "a number with a decimal point"
+        raise InputError(f"--predict {text} has {len(parts)} value(s) for {len(names)} predictor(s); give {example}")
+    if any("=" in part for part in parts):
+        given = {name.strip().casefold(): value.strip() for name, _, value in (part.rpartition("=") for part in parts)}
+        if missing := [name for name in names if name.strip().casefold() not in given]:
+            raise InputError(f"--predict {text} has no value for {missing[0]!r}; give name=value for each predictor")
+        parts = [given[name.strip().casefold()] for name in names]
+    return tuple(_parse_value(part, name, name in fit.dates) for part, name in zip(parts, names, strict=True))
+
+
+def _parse_value(text: str, name: str, is_date: bool) -> Any:
+    try:
+        if is_date:  # a bare number is refused: 2030 would be a day in 1905
+            return dt.date.fromisoformat(text) if len(text) <= 10 else dt.datetime.fromisoformat(text)
+        if math.isfinite(number := Decimal(text)):
+            return int(number) if number == int(number) and abs(number) < 2**63 else float(number)
+    except (ValueError, InvalidOperation):
+        pass
+    raise InputError(
+        f"--predict has {text!r} for {name}; give {'a date such as 2030-01-31' if is_date else 'a number'}"
+    )
+
+
+def as_numbers(point: Sequence[Any]) -> list[float]:
+    columns: list[Column] = [to_column([value], "x") for value in point]
+    return [float(as_floats(column)[0]) for column in columns]
+
+
+def is_extrapolation(point: Sequence[Any], group: Group) -> bool:
+    """Whether any predictor is outside its range in the rows that were fitted."""
+    pairs = zip(as_numbers(point), map(as_numbers, group.ranges), strict=True)
+    return any(value < low or value > high for value, (low, high) in pairs)
+
+
+def predict_at(point: Sequence[Any], group: Group) -> dict[str, Any]:
+    x = dict(zip(group.fit.model.predictors, point, strict=True))
+    return {"x": x, **group.fit.interval(x), "extrapolation": is_extrapolation(point, group)}

@@ -1,0 +1,1 @@
+"""Files, frames, queries and plain sequences, as numeric columns."""

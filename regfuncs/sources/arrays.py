@@ -1,0 +1,242 @@
+"""Lists, arrays, Series and frames as the core's columns. Arrays of numbers are used where they lie."""
+
+import contextlib
+import datetime as dt
+import math
+import numbers
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from regfuncs.core.arrays import Column
+from regfuncs.core.encoding import SECONDS_PER_DAY, UNIX_EPOCH_SERIAL, Encoding, instants, split
+from regfuncs.core.layout import Kind
+from regfuncs.errors import InputError
+
+Labelled = list[tuple[str, Column]]
+
+_KINDS = {"f8": Kind.FLOAT64, "f4": Kind.FLOAT32, "?": Kind.UINT8}
+_KINDS |= {
+    f"{sign}{size}": Kind[f"{name}{8 * size}"] for sign, name in (("i", "INT"), ("u", "UINT")) for size in (1, 2, 4, 8)
+}
+_ENCODINGS = {np.dtype(code): Encoding(kind) for code, kind in _KINDS.items()}
+_TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9, "ps": 10**12, "fs": 10**15, "as": 10**18}
+_LARGEST_EXACT = 2.0**53
+_BEYOND_DOUBLES = Fraction(10**308)
+
+
+def to_column(values: Any, label: str) -> Column:
+    """One variable. None, NaN, NaT, NA and masked values are missing."""
+    if type(values) is np.ndarray and values.ndim == 1 and values.flags.aligned and values.dtype in _ENCODINGS:
+        return Column(values, _ENCODINGS[values.dtype])
+    array = _as_array(values, label)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        got = f"the text {values!r}" if isinstance(values, str) else f"of shape {array.shape}"
+        remedy = "pass data= to name columns" if isinstance(values, str) else "give one value for each row"
+        raise InputError(f"{label} is {got}; {remedy}")
+    if array.dtype.kind in "Mm":
+        return _times(array)
+    if array.dtype.kind in "fiub":
+        native = array.dtype.newbyteorder("=")
+        return to_column(
+            array.astype(native if native in _ENCODINGS else np.float64, copy=not array.flags.aligned), label
+        )
+    return _objects(values if isinstance(values, list | tuple) and np.ndim(values) == 1 else array.tolist(), label)
+
+
+def _as_array(values: Any, label: str) -> np.ndarray:
+    if isinstance(values, np.ma.MaskedArray):
+        exact = values.dtype.kind in "iu"
+        return (
+            np.array(values.tolist())
+            if exact or values.dtype.kind not in "fMm"
+            else values.filled(values.dtype.type("nat" if values.dtype.kind in "Mm" else "nan"))
+        )
+    if getattr(getattr(values, "dtype", None), "tz", None) is not None:  # pandas would make an object of each
+        return np.asarray(values, f"datetime64[{values.dtype.unit}]")
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError(f"{label} has rows of different lengths; give every row the same length") from None
+    if (
+        array.dtype.kind == "f"
+        and array.ndim == 1
+        and _may_hold_integers(values)
+        and (np.abs(array) >= _LARGEST_EXACT).any()
+    ):
+        # Integers beside a missing value have been rounded to floats, so take them one by one.
+        items = values.to_pylist() if hasattr(values, "to_pylist") else list(values)
+        return np.array(items, object)
+    return array
+
+
+def _may_hold_integers(values: Any) -> bool:
+    return (
+        isinstance(values, list | tuple) or "int" in str(getattr(values, "dtype", getattr(values, "type", ""))).lower()
+    )
+
+
+def _times(array: np.ndarray) -> Column:
+    unit, _ = np.datetime_data(array.dtype)
+    unit = unit if unit in _TICKS_PER_SECOND else "s"
+    encoding = instants(_TICKS_PER_SECOND[unit])
+    ticks = array.astype(f"={array.dtype.kind}8[{unit}]", copy=False).view(np.int64)
+    return Column(ticks, encoding if array.dtype.kind == "M" else encoding._replace(origin=0))
+
+
+def _is_missing(item: Any) -> bool:
+    return item is None or type(item).__name__ in ("NAType", "NaTType")
+
+
+def _objects(items: Sequence[Any], label: str) -> Column:
+    if all(item is None or type(item) is float for item in items):
+        return to_column(np.array(items, np.float64), label)
+    present = [item for item in items if not _is_missing(item) and item == item]
+    is_date = bool(present) and isinstance(present[0], dt.date | np.datetime64)
+    pairs = np.full(len(items), math.nan, np.complex128)
+    for row, item in enumerate(items):
+        if not _is_missing(item) and item == item:
+            exact = _days(item) if is_date else _number(item)
+            if exact is None:
+                wanted = "dates" if is_date else "numbers"
+                raise InputError(
+                    f"{label} holds {item!r} in row {row + 1}; give {wanted}, with None for a missing value"
+                )
+            pairs[row] = complex(*split(exact)) if abs(exact) < _BEYOND_DOUBLES else math.inf
+    if any(isinstance(item, float) for item in present) and not pairs.imag.any():
+        return to_column(pairs.real.copy(), label)
+    return Column(pairs, Encoding(Kind.PAIR, origin=UNIX_EPOCH_SERIAL * is_date))
+
+
+def _number(item: Any) -> Fraction | None:
+    if isinstance(item, numbers.Integral | np.bool_) and not isinstance(item, np.timedelta64):
+        return Fraction(int(item))
+    if isinstance(item, Fraction):
+        return item
+    if isinstance(item, float | np.floating | Decimal):
+        return Fraction(*item.as_integer_ratio()) if math.isfinite(item) else _BEYOND_DOUBLES
+    if isinstance(item, dt.time):
+        item = dt.datetime.combine(dt.date.min, item, None) - dt.datetime.min - (item.utcoffset() or dt.timedelta())
+    if isinstance(item, dt.timedelta):
+        return Fraction(item // dt.timedelta(microseconds=1), SECONDS_PER_DAY * 10**6)
+    return None
+
+
+def _days(item: Any) -> Fraction | None:
+    """Days since 1970, in UTC."""
+    if isinstance(item, np.datetime64):
+        ticks, encoding = _times(np.array([item]))
+        return Fraction(int(ticks[0])) / encoding.divisor
+    if not isinstance(item, dt.date):
+        return None
+    days = Fraction(item.toordinal() - dt.date(1970, 1, 1).toordinal())
+    if isinstance(item, dt.datetime):
+        clock = dt.timedelta(0, item.second, item.microsecond, 0, item.minute, item.hour) - (
+            item.utcoffset() or dt.timedelta()
+        )
+        nanoseconds = 1000 * (clock // dt.timedelta(microseconds=1)) + getattr(item, "nanosecond", 0)
+        days += Fraction(nanoseconds, SECONDS_PER_DAY * 10**9)
+    return days
+
+
+def as_floats(column: Column) -> np.ndarray:
+    """A column's real values, rounded to doubles."""
+    values, encoding = column
+    floats = np.where(values == np.iinfo(np.int64).min, np.nan, values) if encoding.kind == Kind.TICKS else values.real
+    return floats / float(encoding.divisor) + encoding.origin
+
+
+def named_columns(x: Any) -> dict[str, Any] | None:
+    """The columns of a mapping, a frame, an Arrow table or a structured array; None for anything else."""
+    if isinstance(x, Mapping):
+        names = list(x)
+    elif isinstance(x, np.ndarray):
+        names = list(x.dtype.names or ())
+        if not names:
+            return None
+    elif hasattr(x, "columns"):
+        names = list(getattr(x, "column_names", x.columns))
+    else:
+        return None
+    columns = {str(name): x[name] for name in names}
+    if len(columns) < len(names):
+        raise InputError("x has two columns with the same name; give each predictor a name of its own")
+    return columns
+
+
+def predictor_columns(x: Any) -> tuple[Labelled, tuple[str, ...] | None]:
+    """x as labelled columns, and their names if x names them. A table without names has a row for each point."""
+    if (named := named_columns(x)) is not None:
+        return [(name, to_column(values, name)) for name, values in named.items()], tuple(named)
+    if isinstance(x, list | tuple) and x and np.ndim(x[0]) == 1:
+        if len({np.shape(row) for row in x}) > 1:
+            raise InputError("x has rows of different lengths; give every row the same length")
+        columns: Any = list(zip(*x, strict=True))
+    elif getattr(x, "ndim", 1) == 2:
+        columns = list(x.T if isinstance(x, np.ma.MaskedArray) else np.asarray(x).T)
+    else:
+        return [("x", to_column(x, "x"))], None
+    return [(f"x{number}", to_column(values, f"x{number}")) for number, values in enumerate(columns, 1)], None
+
+
+def match_predictors(x: Any, wanted: tuple[str, ...], by_name: bool) -> tuple[Labelled, str]:
+    """New x in a fit's order, and its form: one `row`, a `list` or an `array`."""
+    named = named_columns(x)
+    if named is None and by_name and len(wanted) > 1 and hasattr(getattr(x, "index", None), "inferred_type"):
+        named = dict(x.items()) if x.index.inferred_type == "string" else None  # one row of a pandas frame
+    if named is not None:
+        chosen = {name: named[_find(name, named)] for name in wanted} if by_name else named
+        parts = list(chosen.values())
+        is_row = all(map(_is_scalar, parts))
+        x = {name: [value] for name, value in chosen.items()} if is_row else chosen
+    else:
+        parts = [x]
+        is_row = _is_scalar(x) or (len(wanted) > 1 and len(x) > 0 and _is_scalar(next(iter(x))))
+        x = [x if _is_scalar(x) else list(x)] if is_row else x
+    labelled, _ = predictor_columns(x)
+    if len(labelled) != len(wanted):
+        raise InputError(f"the fit has {len(wanted)} predictor(s) ({', '.join(wanted)}) but x has {len(labelled)}")
+    return labelled, "row" if is_row else "list" if all(isinstance(part, list | tuple) for part in parts) else "array"
+
+
+def _is_scalar(value: Any) -> bool:
+    return isinstance(value, str) or not hasattr(value, "__len__") or getattr(value, "ndim", 1) == 0
+
+
+def _find(name: str, given: Mapping[str, Any]) -> str:
+    matches = [name] if name in given else [other for other in given if other.casefold() == name.casefold()]
+    if len(matches) != 1:
+        raise InputError(f"the fit needs the predictor {name!r}, and x has {', '.join(map(repr, given))}")
+    return matches[0]
+
+
+def check_lengths(labelled: Labelled) -> None:
+    first, (first_values, _) = labelled[0]
+    for label, (values, _) in labelled:
+        if len(values) != len(first_values):
+            raise InputError(f"{label} has {len(values)} rows but {first} has {len(first_values)}; give equal lengths")
+
+
+def rows_by_label(labels: Any, rows: int) -> dict[Any, list[int]]:
+    """The rows of each group, in the labels' order if they have one. A missing label is None, and comes last."""
+    if _is_scalar(labels):
+        raise InputError(f"by is {labels!r}; give a label for each row, or pass data= to name columns")
+    if len(labels) != rows:
+        raise InputError(f"by has {len(labels)} rows but y has {rows}; give equal lengths")
+    if isinstance(labels, np.ndarray) and labels.dtype.kind == "M":
+        labels = labels.astype("datetime64[us]")  # nanoseconds would be listed as integers
+    listed = next(
+        (getattr(labels, way)() for way in ("to_pylist", "to_list", "tolist") if hasattr(labels, way)), labels
+    )
+    groups: dict[Any, list[int]] = {}
+    for row, label in enumerate(listed):
+        key = tuple(label) if isinstance(label, list) else label
+        groups.setdefault(None if _is_missing(key) or key != key else key, []).append(row)
+    with contextlib.suppress(TypeError):
+        return {key: groups[key] for key in sorted(groups, key=lambda key: (key is None, key))}
+    return groups

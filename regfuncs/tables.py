@@ -1,0 +1,148 @@
+"""A fit's tables and sentences as plain values. Text, HTML, Excel's formulas and the report all render these.
+
+A cell is text, a number, None for an undefined statistic, or "" where the layout has nothing.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from regfuncs.core.model import defined
+from regfuncs.core.worked import Worked
+from regfuncs.result import Fit
+
+Cell = str | float | int | None
+
+
+class Grid(NamedTuple):
+    title: str
+    header: tuple[str, ...]  # empty for a list of labelled values
+    rows: list[tuple[Cell, ...]]
+
+
+WORKED_TITLES = {
+    "x": "x",
+    "y": "y",
+    "dx": "x − x̄",
+    "dy": "y − ȳ",
+    "dx2": "(x − x̄)²",
+    "dy2": "(y − ȳ)²",
+    "dxdy": "(x − x̄)(y − ȳ)",
+    "fitted": "Fitted",
+    "residual": "Residual",
+    "residual2": "Residual²",
+    "x2": "x²",
+    "y2": "y²",
+    "xy": "xy",
+}
+INTERVAL_TITLES = {
+    "fitted": "Fitted",
+    "se_fit": "SE of fit",
+    "ci_low": "Mean, lower",
+    "ci_high": "Mean, upper",
+    "pi_low": "New value, lower",
+    "pi_high": "New value, upper",
+}
+INFLUENCE_TITLES = {
+    "fitted": "Fitted",
+    "residual": "Residual",
+    "leverage": "Leverage",
+    "std_residual": "Standardised residual",
+    "cooks_d": "Cook's distance",
+}
+
+
+def statistics_table(fit: Fit) -> Grid:
+    """The first of the three tables that Excel's Analysis ToolPak gives."""
+    rows: list[tuple[Cell, ...]] = [
+        ("Multiple R", None if fit.r2 is None else math.sqrt(fit.r2)),
+        ("R Square", fit.r2),
+        ("Adjusted R Square", fit.adj_r2),
+        ("Standard Error", fit.sigma),
+        ("Observations", fit.n),
+    ]
+    return Grid("Regression Statistics", (), rows)
+
+
+def anova_table(fit: Fit) -> Grid:
+    model, residual, total = fit.anova()
+    rows: list[tuple[Cell, ...]] = [
+        (*model.values(), fit.f_stat, fit.p_value),
+        (*residual.values(), "", ""),
+        (total["source"], total["df"], total["ss"], "", "", ""),
+    ]
+    return Grid("ANOVA", ("", "df", "SS", "MS", "F", "Significance F"), rows)
+
+
+def terms_table(fit: Fit, level: float = 0.95) -> Grid:
+    rows: list[tuple[Cell, ...]] = [tuple(term.values()) for term in fit.terms(level)]
+    if fit.model.has_intercept:
+        rows[0] = ("Intercept", *rows[0][1:])
+    percent = f"{100 * level:g}%"
+    header = ("", "Coefficients", "Standard Error", "t Stat", "P-value", f"Lower {percent}", f"Upper {percent}")
+    return Grid("Coefficients", header, rows)
+
+
+def summary_tables(fit: Fit) -> list[Grid]:
+    return [statistics_table(fit), anova_table(fit), terms_table(fit)]
+
+
+def worked_table(worked: Worked) -> Grid:
+    """A row for each input row, blank where it was skipped, and then the totals."""
+    columns = [worked.columns[name].tolist() for name in WORKED_TITLES]
+    rows: list[tuple[Cell, ...]] = [
+        ("",) * len(row) if math.isnan(row[0]) else tuple(map(defined, row)) for row in zip(*columns, strict=True)
+    ]
+    rows.append(tuple(worked.totals[name] for name in WORKED_TITLES))
+    return Grid("Worked table", tuple(WORKED_TITLES.values()), rows)
+
+
+def rows_sentence(fit: Fit) -> str | None:
+    if fit.n is None:
+        return None
+    reason = "a missing value or a weight of 0" if fit.model.is_weighted else "a missing value"
+    skipped = f"{fit.n_skipped:,} skipped for {reason}" if fit.n_skipped else "none skipped"
+    return f"{fit.n:,} {'row' if fit.n == 1 else 'rows'} used, {skipped}."
+
+
+def units_sentence(fit: Fit) -> str | None:
+    if not fit.dates:
+        return None
+    per_day = ", so the slope is per day" if set(fit.dates) & set(fit.model.predictors) else ""
+    return f"Dates in {' and '.join(fit.dates)} count as days since 1899-12-30{per_day}."
+
+
+def caveat(fit: Fit) -> str | None:
+    """Why some statistics are undefined, if any are."""
+    predictors = fit.model.predictors
+    if fit.status == "out_of_range":
+        return "There is no fit: the data hold an infinity, or numbers too large or too small to square."
+    if fit.status == "too_few_rows":
+        return "There is no fit: too few rows are complete."
+    if fit.status == "constant_x":
+        subject = predictors[0] if len(predictors) == 1 else "every predictor"
+        return f"There is no fit: {subject} has the same value in every row, so no slope can be found."
+    sentences = []
+    if dropped := [term for term, value in zip(fit.model.terms, fit.coefficients, strict=True) if value is None]:
+        subject = "it adds" if len(dropped) == 1 else "they add"
+        sentences.append(f"Left out {', '.join(dropped)}: {subject} nothing to the earlier terms (collinear).")
+    if fit.r2 is None:
+        sentences.append(f"{fit.response} has the same value in every row, so r² and the p-value are undefined.")
+    elif fit.df == 0:
+        sentences.append("The fit passes through every row, with none to spare for standard errors or p-values.")
+    elif fit.sigma == 0:
+        sentences.append("The fit is perfect, so the standard errors are 0, and t and F are undefined.")
+    return " ".join(sentences) or None
+
+
+def predictions_table(predictions: Sequence[Mapping[str, Any]]) -> Grid:
+    """From `predictions.predict_at`'s results."""
+    rows: list[tuple[Cell, ...]] = [
+        (
+            *map(str, prediction["x"].values()),
+            *[prediction[name] for name in INTERVAL_TITLES],
+            "extrapolation" if prediction["extrapolation"] else "",
+        )
+        for prediction in predictions
+    ]
+    return Grid("Predictions, with 95% intervals", (*predictions[0]["x"], *INTERVAL_TITLES.values(), ""), rows)
