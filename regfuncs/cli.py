@@ -14,6 +14,7 @@ from regfuncs.errors import InputError, RegfuncsError
 from regfuncs.predictions import parse_point, predict_at
 from regfuncs.sources.grouping import fit_groups
 from regfuncs.sources.opening import with_table
+from regfuncs.sources.options import CHOICES, ReadOptions
 from regfuncs.sources.table import Selection
 
 USER_ERROR, INTERRUPTED = 2, 130
@@ -32,6 +33,14 @@ _MODEL_OPTIONS = (
         multiple=True,
         help="Predict at X: a number, an ISO date, or for several predictors a=1,b=2. Repeat it for more.",
     ),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook to read."),
+    click.option(
+        "--decimal", type=click.Choice(CHOICES["decimal"]), help="The decimal mark, if the file leaves it open."
+    ),
+    click.option(
+        "--dates", type=click.Choice(CHOICES["dates"]), help="How to read 03/04/2026, if the file leaves it open."
+    ),
+    click.option("--totals", type=click.Choice(CHOICES["totals"]), help="Keep or drop every row labelled as a total."),
 )
 
 
@@ -43,6 +52,10 @@ def _model_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def _selection(options: dict[str, Any]) -> Selection:
     return Selection(options["y"], options["x"], options["weights"], options["by"])
+
+
+def _reading(options: dict[str, Any]) -> ReadOptions:
+    return ReadOptions(options["sheet"], options["decimal"], options["dates"], options["totals"])
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -57,11 +70,15 @@ def commands() -> None:
 def fit(file: str, as_json: bool, **options: Any) -> None:
     """Fit FILE and print a summary.
 
+    FILE is delimited text, Parquet, JSON Lines or a workbook, or - for standard input.
     A file with exactly two numeric columns needs no -y or -x: the first is x and the second y.
     """
     intercept, points = not options["no_intercept"], options["predict"]
     groups = with_table(
-        file, _selection(options), lambda table: fit_groups(table, intercept, options["degree"], bool(points))
+        file,
+        _selection(options),
+        _reading(options),
+        lambda table: fit_groups(table, intercept, options["degree"], bool(points)),
     )
     if not groups:
         raise InputError(f"{file} has no rows")

@@ -13,28 +13,50 @@ from regfuncs.result import Fit
 from regfuncs.sources.arrays import Labelled, check_lengths, predictor_columns, rows_by_label, to_column
 from regfuncs.sources.grouping import Group, fit_groups
 from regfuncs.sources.opening import with_table
+from regfuncs.sources.options import ReadOptions
 from regfuncs.sources.table import Selection
 
 
-def fit(y: Any, x: Any, weights: Any = None, intercept: bool = True, degree: int = 1, *, data: Any = None) -> Fit:
+def fit(
+    y: Any,
+    x: Any,
+    weights: Any = None,
+    intercept: bool = True,
+    degree: int = 1,
+    *,
+    data: Any = None,
+    **reading: str | None,
+) -> Fit:
     """Fit y on x by least squares.
 
     y and weights are lists, arrays or Series; x is one of those too, or a table of rows, a mapping or a frame. With
     `data` (a path, a pandas, Polars or Arrow table, or a DuckDB relation) they are column names instead.
+    `sheet`, `decimal`, `dates` and `totals` settle what a file leaves open, as on the command line.
     """
     if data is not None:
-        return _fit_data(data, column_names(y, x, weights), intercept, degree)[0].fit
-    labelled, names = _columns(y, x, weights)
+        return _fit_data(data, column_names(y, x, weights), intercept, degree, reading)[0].fit
+    labelled, names = _columns(y, x, weights, reading)
     return _fit_arrays(labelled, names, weights is not None, intercept, degree)
 
 
 def fit_by(
-    by: Any, y: Any, x: Any, weights: Any = None, intercept: bool = True, degree: int = 1, *, data: Any = None
+    by: Any,
+    y: Any,
+    x: Any,
+    weights: Any = None,
+    intercept: bool = True,
+    degree: int = 1,
+    *,
+    data: Any = None,
+    **reading: str | None,
 ) -> dict[Hashable, Fit]:
     """A fit for each group, keyed by its label. Rows with no label form the group None. Arguments are as for `fit`."""
     if data is not None:
-        return {group.key: group.fit for group in _fit_data(data, column_names(y, x, weights, by), intercept, degree)}
-    labelled, names = _columns(y, x, weights)
+        return {
+            group.key: group.fit
+            for group in _fit_data(data, column_names(y, x, weights, by), intercept, degree, reading)
+        }
+    labelled, names = _columns(y, x, weights, reading)
     fits = {}
     for key, rows in rows_by_label(by, len(labelled[0][1].values)).items():
         part = [(label, Column(values[rows], encoding)) for label, (values, encoding) in labelled]
@@ -52,9 +74,9 @@ def column_names(y: Any, x: Any, weights: Any = None, by: Any = None) -> Selecti
     return Selection(y, predictors, weights, by)
 
 
-def _fit_data(data: Any, wanted: Selection, intercept: bool, degree: int) -> list[Group]:
+def _fit_data(data: Any, wanted: Selection, intercept: bool, degree: int, reading: dict[str, Any]) -> list[Group]:
     _check_options(len(wanted.x), intercept, degree)
-    return with_table(data, wanted, lambda table: fit_groups(table, intercept, degree))
+    return with_table(data, wanted, ReadOptions(**reading), lambda table: fit_groups(table, intercept, degree))
 
 
 def _check_options(predictors: int, intercept: bool, degree: int) -> None:
@@ -63,7 +85,9 @@ def _check_options(predictors: int, intercept: bool, degree: int) -> None:
         raise InputError(f"intercept is {intercept!r}; give True or False")
 
 
-def _columns(y: Any, x: Any, weights: Any) -> tuple[Labelled, tuple[str, ...] | None]:
+def _columns(y: Any, x: Any, weights: Any, reading: dict[str, Any]) -> tuple[Labelled, tuple[str, ...] | None]:
+    if reading:
+        raise TypeError(f"unexpected argument {next(iter(reading))!r}; the options for reading a file go with data=")
     labelled, names = predictor_columns(x)
     labelled.append(("y", to_column(y, "y")))
     if weights is not None:

@@ -87,7 +87,7 @@ def groups_text(groups: Sequence[Group], by: str | None, predictions: Sequence[S
 def groups_json(groups: Sequence[Group], by: str | None, predictions: Sequence[Sequence[Mapping[str, Any]]]) -> str:
     """An object with the fit's fields, or with `by` a list of them."""
     objects = []
-    for (key, fit, _), predicted in zip(groups, predictions, strict=True):
+    for (key, fit, *_), predicted in zip(groups, predictions, strict=True):
         fields = {name: value for name, value in fit.to_struct().items() if name != "model"}
         about = {"y": fit.response, "x": fit.model.predictors, "equation": fit.equation(), "terms": fit.terms()}
         group = {} if by is None else {"group": key if not isinstance(key, float) or math.isfinite(key) else str(key)}

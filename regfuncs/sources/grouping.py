@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from regfuncs.core.plan import check_names, check_shape
 from regfuncs.duck.types import is_date
 from regfuncs.result import Fit
+from regfuncs.sources.labels import NeedsCare, respellings, tidy_label, typed
 from regfuncs.sources.table import Table
 
 MISSING_GROUP = "(missing)"
@@ -14,6 +15,7 @@ MISSING_GROUP = "(missing)"
 class Group(NamedTuple):
     key: Any  # None for the whole table, and for the rows whose group is missing
     fit: Fit
+    stored: Any  # the key as the Table's column g has it
     ranges: list[tuple[Any, Any]]  # each predictor's least and greatest value in the rows used, if asked for
 
     @property
@@ -53,13 +55,22 @@ def fit_groups(table: Table, intercept: bool = True, degree: int = 1, ranges: bo
     query = table.rows.aggregate(", ".join(outputs), "g" if grouped else "")
     dates = tuple(name for alias, name in selection.aliases().items() if alias != "g" and is_date(types[alias].id))
     groups = []
-    for key, struct, *ends in (query.order("#1 NULLS LAST") if grouped else query).fetchall():
+    results = (query.order("#1 NULLS LAST") if grouped else query).fetchall()
+    for key, (stored, struct, *ends) in zip(_keys(table, [row[0] for row in results]), results, strict=True):
         fit = Fit.from_struct(struct)
         fit = replace(
             fit, model=fit.model.named(selection.x), response=str(selection.y), dates=dates, notes=table.notes
         )
-        groups.append(Group(_hashable(key), fit, list(zip(ends[::2], ends[1::2], strict=True))))
-    return groups
+        groups.append(Group(key, fit, stored, list(zip(ends[::2], ends[1::2], strict=True))))
+    return sorted(groups, key=lambda group: (group.key is None, group.key)) if table.labels_are_text else groups
+
+
+def _keys(table: Table, labels: list[Any]) -> list[Any]:
+    if not table.labels_are_text:
+        return list(map(_hashable, labels))
+    if table.is_quick and (respellings(labels) or any(label != tidy_label(label) for label in filter(None, labels))):
+        raise NeedsCare
+    return typed(labels)
 
 
 def _in_utc(expression: str, kind: Any) -> str:

@@ -182,11 +182,13 @@ def _estimate(
     """The raw terms' coefficients and standard errors. The shifted terms' coefficients become the basis's last row."""
     y, row = plan.terms + 1, work.row
     coefficients = basis_row(work.basis, y)
-    coefficients[0] = denoised(y_centre - coefficients[0], abs(y_centre.hi)) if plan.intercept else widen(0.0)
+    y_size = abs(y_centre.hi) + work.spreads[y] * sqrt(work.inverses.hi[0])
+    coefficients[0] = denoised(y_centre - coefficients[0], y_size) if plan.intercept else widen(0.0)
     row[0] = coefficients[0]
     for j in range(1, y):
         row[j] = coefficients[j] = denoised(-coefficients[j], work.spreads[y] / (work.spreads[j] + 1e-300))
     uncentre(plan, work, row, y)
+    row[0] = denoised(row[0], y_size)
     for j in range(y):
         estimates[j], errors[j] = row.hi[j], splat(0.0)
 

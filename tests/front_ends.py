@@ -1,0 +1,41 @@
+"""Each front end as a function from a case's columns to a dict of the fit's fields."""
+
+import datetime as dt
+
+import regfuncs
+
+
+def through_python(y, xs, weights=None, intercept=True, degree=1):
+    x = xs[0] if len(xs) == 1 else list(zip(*xs, strict=True))
+    return regfuncs.fit(y, x, weights, intercept, degree).to_struct()
+
+
+def sql_type(values):
+    kinds = {type(value) for value in values if value is not None}
+    return "DATE" if kinds == {dt.date} else "BIGINT" if kinds == {int} else "DOUBLE"
+
+
+def literal(value, kind):
+    return f"NULL::{kind}" if value is None else f"'{value}'::{kind}"
+
+
+def as_relation(con, y, xs, weights):
+    columns = {"y": y, **{f"x{i}": x for i, x in enumerate(xs, 1)}} | ({"w": weights} if weights else {})
+    lists = [f"unnest([{', '.join(literal(v, sql_type(c)) for v in c)}]) AS {name}" for name, c in columns.items()]
+    return con.sql(f"SELECT {', '.join(lists)}"), [name for name in columns if name.startswith("x")]
+
+
+def through_sql(y, xs, weights=None, intercept=True, degree=1):
+    with regfuncs.connect() as con:
+        rows, names = as_relation(con, y, xs, weights)
+        options = f"{'weights := w, ' * bool(weights)}intercept := {intercept}, degree := {degree}"
+        return rows.aggregate(f"regr_fit(y, {', '.join(names)}, {options})").fetchall()[0][0]
+
+
+def through_relation(y, xs, weights=None, intercept=True, degree=1):
+    with regfuncs.connect() as con:
+        rows, names = as_relation(con, y, xs, weights)
+        return regfuncs.fit("y", names, weights and "w", intercept, degree, data=rows).to_struct()
+
+
+FRONT_ENDS = {"python": through_python, "sql": through_sql, "relation": through_relation}
