@@ -109,3 +109,8 @@ def measure(work: Workload, rounds: int) -> str:
 
 def count(number: int) -> str:
     return f"{number / 1e6:g}M" if number >= 1e6 else f"{number:,}"
+
+
+def line_rows(rows: int) -> str:
+    """A query for i, x and y: a line with noise, the same on every run."""
+    return f"SELECT i, hash(-i) / 2e17 AS x, 2 * x + hash(i + 0.5) / 4e17 AS y FROM range({rows}) r(i)"

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import stats
 
 import regfuncs
-from benchmarks.harness import Workload, count, process
+from benchmarks.harness import Workload, count, line_rows, process
 
 COMMAND = "import regfuncs.cli; regfuncs.cli.main()"
 STATSMODELS_SUMMARY = """
@@ -21,12 +21,12 @@ print(sm.OLS(data[y], sm.add_constant(data[x]), missing="drop").fit().summary())
 """
 FIT_IN_SQL = """
 import sys, regfuncs
-print(regfuncs.connect().execute("SELECT regr_fit(y, x).slope FROM read_csv(?)", sys.argv[1:]).fetchone()[0])
+print(regfuncs.connect().sql(f"SELECT {sys.argv[2]} FROM read_csv('{sys.argv[1]}')").fetchall()[0][0])
 """
 
 
 def write_rows(path: Path, rows: int) -> Path:
-    select = f"SELECT i AS id, 'g' || i % 7 AS g, round(100 * random(), 3) AS x, round(2 * x + 50 * random(), 2) AS y FROM range({rows}) r(i)"
+    select = f"SELECT i AS id, 'g' || i % 7 AS g, round(x, 3) AS x, round(y, 2) AS y FROM ({line_rows(rows)})"
     regfuncs.connect().execute(f"COPY ({select}) TO '{path}'")
     return path
 
@@ -75,5 +75,9 @@ def commands(scale: float) -> Iterator[Workload]:
             ours = process(
                 COMMAND, "fit", large, "-y", "y", "-x", "x", "--json", answer=lambda text: json.loads(text)["slope"]
             )
-            peer = {"`regr_fit` over `read_csv`": process(FIT_IN_SQL, large, answer=float)}
+            peer = {
+                "the same over `read_csv`": process(
+                    FIT_IN_SQL, large, "regr_terms(regr_fit(y, x))[2].estimate", answer=float
+                )
+            }
             yield Workload(f"`regfuncs fit`, {count(rows)}-row CSV", ours, peer, 1 / 1.3 if rows >= 10e6 else None)

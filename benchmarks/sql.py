@@ -9,7 +9,7 @@ import polars_ds
 import statsmodels.api as sm
 
 import regfuncs
-from benchmarks.harness import Runner, Workload, count
+from benchmarks.harness import Runner, Workload, count, line_rows
 
 
 def query(con: duckdb.DuckDBPyConnection, sql: str) -> Runner:
@@ -18,9 +18,7 @@ def query(con: duckdb.DuckDBPyConnection, sql: str) -> Runner:
 
 def line_table(rows: int, extra: str = "") -> duckdb.DuckDBPyConnection:
     con = regfuncs.connect()
-    con.execute(
-        f"CREATE TABLE t AS SELECT i, 100 * random() AS x, 2 * x + 50 * random() AS y{extra} FROM range({rows}) r(i)"
-    )
+    con.execute(f"CREATE TABLE t AS SELECT *{extra} FROM ({line_rows(rows)})")
     return con
 
 
@@ -118,7 +116,7 @@ def predictors(scale: float) -> Iterator[Workload]:
 def _several(rng: np.random.Generator, rows: int, k: int) -> Iterator[Workload]:
     names = [f"x{j}" for j in range(k)]
     design = np.ones((rows, k + 1), order="F")
-    design[:, :k] = rng.random((k, rows)).T
+    design[:, :k] = rng.normal(size=(k, rows)).T
     y, keys = design.sum(1) + rng.normal(size=rows), rng.integers(0, 1000, rows, np.int32)
     frame = pl.DataFrame({"y": y, "g": keys} | dict(zip(names, design.T, strict=False)))
     con = regfuncs.connect()
@@ -161,5 +159,6 @@ def answers(scale: float) -> Iterator[Workload]:
     yield Workload(f"`regr_residuals`, {count(rows)} rows", ours, {"statsmodels": influence}, 10, floor)
     con.execute("CREATE TABLE fits AS SELECT regr_fit(y, x) AS fit FROM t")
     by_hand = {"the same in SQL": query(con, "SELECT sum(fit.intercept + fit.slope * x) FROM t, fits")}
-    ours = query(con, "SELECT sum(regr_predict(fit, x)) FROM t, fits")
-    yield Workload(f"`regr_predict`, {count(rows)} rows", ours, by_hand, 0.5, floor)
+    for fit in "fit", "fit.model":
+        ours = query(con, f"SELECT sum(regr_predict({fit}, x)) FROM t, fits")
+        yield Workload(f"`regr_predict({fit}, x)`, {count(rows)} rows", ours, by_hand, 0.5, floor)

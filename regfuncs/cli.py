@@ -87,6 +87,26 @@ def fit(file: str, as_json: bool, **options: Any) -> None:
 
 
 @commands.command()
+@_model_options
+@click.option(
+    "-o", "output", metavar="OUT.xlsx", type=Path, help="Where to write. Default: FILE's name with _report.xlsx."
+)
+@click.option("--exercise", is_flag=True, help="Write questions and empty cells, with the answers on another sheet.")
+@click.option("--force", is_flag=True, help="Replace OUT.xlsx if it exists.")
+def report(file: str, output: Path | None, exercise: bool, force: bool, **options: Any) -> None:
+    """Write a workbook that shows how the fit is found, with live formulas and charts."""
+    from regfuncs.report.assembly import build_report
+
+    path = output or Path(f"{'input' if file == '-' else Path(file.removesuffix('.gz')).stem}_report.xlsx")
+    model = not options["no_intercept"], options["degree"]
+    groups = build_report(
+        path, file, _selection(options), _reading(options), *model, options["predict"], exercise, force
+    )
+    click.echo(render.brief_text(groups))
+    click.echo(f"Wrote {render.printable(str(path))}")
+
+
+@commands.command()
 @click.argument("query", required=False)
 @click.option(
     "-f",

@@ -1,16 +1,18 @@
-"""`regfuncs.fit` and `regfuncs.fit_by`."""
+"""The Python interface: `fit`, `fit_by` and `write_report`."""
 
+import os
 from collections.abc import Hashable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from regfuncs.core.arrays import Column, fit_columns
 from regfuncs.core.model import Model
-from regfuncs.core.plan import check_shape, make_plan
+from regfuncs.core.plan import check_names, check_shape, make_plan
 from regfuncs.errors import InputError
 from regfuncs.result import Fit
-from regfuncs.sources.arrays import Labelled, check_lengths, predictor_columns, rows_by_label, to_column
+from regfuncs.sources.arrays import Labelled, as_scannable, check_lengths, predictor_columns, rows_by_label, to_column
 from regfuncs.sources.grouping import Group, fit_groups
 from regfuncs.sources.opening import with_table
 from regfuncs.sources.options import ReadOptions
@@ -81,7 +83,7 @@ def _fit_data(data: Any, wanted: Selection, intercept: bool, degree: int, readin
 
 def _check_options(predictors: int, intercept: bool, degree: int) -> None:
     check_shape(predictors, degree)
-    if not isinstance(intercept, bool | np.bool_):
+    if not isinstance(intercept, (bool, np.bool_)):
         raise InputError(f"intercept is {intercept!r}; give True or False")
 
 
@@ -103,3 +105,51 @@ def _fit_arrays(labelled: Labelled, names: tuple[str, ...] | None, weighted: boo
     stats, numbers = fit_columns(plan, columns)
     dates = tuple([label for label, column in labelled if column.encoding.origin])
     return Fit(stats, Model(plan.terms, numbers), "y", dates)
+
+
+def write_report(
+    path: str | os.PathLike[str],
+    y: Any,
+    x: Any,
+    weights: Any = None,
+    intercept: bool = True,
+    degree: int = 1,
+    *,
+    data: Any = None,
+    by: Any = None,
+    predict: Any = None,
+    exercise: bool = False,
+    overwrite: bool = False,
+    **reading: str | None,
+) -> Path:
+    """Write a workbook that shows how the fit is found, with live formulas and charts, and return its path.
+
+    The data are given as for `fit` and `fit_by`. `predict` is one value of x or a list of them. `exercise` writes
+    questions and answers instead. An existing file is replaced only with `overwrite`.
+    """
+    from regfuncs.report.assembly import build_report
+
+    if data is None:
+        data, wanted = _as_table(y, x, weights, by, reading)
+    else:
+        wanted = column_names(y, x, weights, by)
+    _check_options(len(wanted.x), intercept, degree)
+    target = Path(path).expanduser()
+    build_report(target, data, wanted, ReadOptions(**reading), intercept, degree, predict, exercise, overwrite)
+    return target
+
+
+def _as_table(
+    y: Any, x: Any, weights: Any, by: Any, reading: dict[str, Any]
+) -> tuple[dict[str, np.ndarray], Selection]:
+    """Plain sequences as columns that DuckDB can scan."""
+    labelled, _ = _columns(y, x, weights, reading)
+    names = [label for label, _ in labelled] + ["group"] * (by is not None)
+    check_names([name.casefold() for name in names])
+    columns = {label: as_scannable(column) for label, column in labelled}
+    if by is not None:
+        labels = columns["group"] = np.empty(len(columns["y"]), object)
+        for key, rows in rows_by_label(by, len(labels)).items():
+            labels[rows] = None if key is None else str(key)
+    predictors = tuple(names[: names.index("y")])
+    return columns, Selection("y", predictors, None if weights is None else "weights", None if by is None else "group")

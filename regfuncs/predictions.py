@@ -2,14 +2,13 @@
 
 import datetime as dt
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
-from regfuncs.core.arrays import Column
 from regfuncs.errors import InputError
 from regfuncs.result import Fit
-from regfuncs.sources.arrays import as_floats, to_column
+from regfuncs.sources.arrays import as_floats, pick_named, to_column
 from regfuncs.sources.grouping import Group
 
 
@@ -42,8 +41,7 @@ def _parse_value(text: str, name: str, is_date: bool) -> Any:
 
 
 def as_numbers(point: Sequence[Any]) -> list[float]:
-    columns: list[Column] = [to_column([value], "x") for value in point]
-    return [float(as_floats(column)[0]) for column in columns]
+    return [float(as_floats(to_column([value], "x"))[0]) for value in point]
 
 
 def is_extrapolation(point: Sequence[Any], group: Group) -> bool:
@@ -55,3 +53,29 @@ def is_extrapolation(point: Sequence[Any], group: Group) -> bool:
 def predict_at(point: Sequence[Any], group: Group) -> dict[str, Any]:
     x = dict(zip(group.fit.model.predictors, point, strict=True))
     return {"x": x, **group.fit.interval(x), "extrapolation": is_extrapolation(point, group)}
+
+
+def read_points(given: Any, fit: Fit) -> list[tuple[Any, ...]]:
+    """`predict=` as points: one point or a list of them. A point is a value, a row, a mapping or command-line text."""
+    if given is None:
+        return []
+    names = fit.model.predictors
+    is_list = hasattr(given, "__iter__") and not isinstance(given, str | Mapping)
+    items = list(given) if is_list else [given]
+    if len(names) > 1 and items and not hasattr(items[0], "__iter__"):
+        items = [items]
+    points = []
+    for item in items:
+        if isinstance(item, str):
+            item = parse_point(item, fit)
+        point = tuple(
+            pick_named(item, names).values()
+            if isinstance(item, Mapping)
+            else item
+            if hasattr(item, "__iter__")
+            else [item]
+        )
+        if len(point) != len(names) or not all(map(math.isfinite, as_numbers(point))):
+            raise InputError(f"predict has {item!r}; give a number or a date for each of {', '.join(names)}")
+        points.append(point)
+    return points

@@ -30,16 +30,16 @@ def cell_text(cell: Cell) -> str:
     return printable(str(cell))
 
 
-def _width(text: str) -> int:
+def display_width(text: str) -> int:
     return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
 
 
 def grid_text(grid: Grid) -> str:
     rows = [[cell_text(cell) for cell in row] for row in ([grid.header] if grid.header else []) + grid.rows]
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(display_width, column)) for column in zip(*rows, strict=True)]
     lines = [grid.title]
     for row in rows:
-        gaps = [" " * (width - _width(text)) for text, width in zip(row, widths, strict=True)]
+        gaps = [" " * (width - display_width(text)) for text, width in zip(row, widths, strict=True)]
         cells = [row[0] + gaps[0], *[gap + text for gap, text in zip(gaps[1:], row[1:], strict=True)]]
         lines.append(("  " + "  ".join(cells)).rstrip())
     return "\n".join(lines)
@@ -82,6 +82,15 @@ def groups_text(groups: Sequence[Group], by: str | None, predictions: Sequence[S
     if by is not None:
         parts += map(printable, groups[0].fit.notes)
     return "\n\n".join(parts)
+
+
+def brief_text(groups: Sequence[Group]) -> str:
+    """A fit's summary without its tables, or a count of the groups and their rows."""
+    if len(groups) == 1:
+        return "\n".join(_lead(groups[0].fit))
+    used, skipped = (sum(getattr(group.fit, count) or 0 for group in groups) for count in ("n", "n_skipped"))
+    counts = f"{len(groups):,} groups: {used:,} rows used, {skipped:,} skipped for a missing value."
+    return "\n".join([counts, *map(printable, groups[0].fit.notes)])
 
 
 def groups_json(groups: Sequence[Group], by: str | None, predictions: Sequence[Sequence[Mapping[str, Any]]]) -> str:

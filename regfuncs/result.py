@@ -8,9 +8,10 @@ from typing import Any, Generic, Self, TypeVar, overload
 import numpy as np
 
 from regfuncs.core.arrays import Column
+from regfuncs.core.diagnostics import durbin_watson
 from regfuncs.core.equation import equation
 from regfuncs.core.layout import FIRST_LINE_STAT, MODEL_VERSION, STAT_COUNT, Output, Stat, Status
-from regfuncs.core.model import Model, defined, durbin_watson
+from regfuncs.core.model import Model, defined
 from regfuncs.core.plan import NAME_SEPARATOR
 from regfuncs.core.stored import read_model
 from regfuncs.core.worked import Worked, work_through

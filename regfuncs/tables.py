@@ -20,6 +20,11 @@ class Grid(NamedTuple):
     rows: list[tuple[Cell, ...]]
 
 
+CONSTANT_X = " has the same value in every row, so no slope can be found."
+CONSTANT_Y = " has the same value in every row, so r² and the p-value are undefined."
+NO_SPARE_ROWS = "The fit passes through every row, with none to spare for standard errors or p-values."
+PERFECT_FIT = "The fit is perfect, so the standard errors are 0, and t and F are undefined."
+
 WORKED_TITLES = {
     "x": "x",
     "y": "y",
@@ -121,17 +126,17 @@ def caveat(fit: Fit) -> str | None:
         return "There is no fit: too few rows are complete."
     if fit.status == "constant_x":
         subject = predictors[0] if len(predictors) == 1 else "every predictor"
-        return f"There is no fit: {subject} has the same value in every row, so no slope can be found."
+        return f"There is no fit: {subject}{CONSTANT_X}"
     sentences = []
     if dropped := [term for term, value in zip(fit.model.terms, fit.coefficients, strict=True) if value is None]:
         subject = "it adds" if len(dropped) == 1 else "they add"
         sentences.append(f"Left out {', '.join(dropped)}: {subject} nothing to the earlier terms (collinear).")
     if fit.r2 is None:
-        sentences.append(f"{fit.response} has the same value in every row, so r² and the p-value are undefined.")
+        sentences.append(fit.response + CONSTANT_Y)
     elif fit.df == 0:
-        sentences.append("The fit passes through every row, with none to spare for standard errors or p-values.")
+        sentences.append(NO_SPARE_ROWS)
     elif fit.sigma == 0:
-        sentences.append("The fit is perfect, so the standard errors are 0, and t and F are undefined.")
+        sentences.append(PERFECT_FIT)
     return " ".join(sentences) or None
 
 

@@ -52,6 +52,8 @@ CASES = {
     "perfect fit": Case(
         [3, 6, 21], [[1, 2, 7]], {"slope": 3, "intercept": 0, "sigma": 0, "slope_se": 0, "p_value": 0, "f_stat": None}
     ),
+    "perfect but for rounding": Case([101.1, 102.2, 103.3], [[1, 2, 3]], {"sigma": 0, "p_value": 0, "f_stat": None}),
+    "residuals of a few ulps": Case(scaled(Y, 1.0, 8e15), [X], {"r2": 0.64, "p_value": 0.2}),
     "dates": Case(Y, [[dt.date(2026, 1, day) for day in X]], {"slope": 0.8, "x_mean": NEW_YEAR + 1.5}),
     "no intercept": Case(Y, [X], {"slope": 1.3, "r2": 169 / 180, "intercept_se": None, "df": 3}, {"intercept": False}),
     "constant y, no intercept": Case([7] * 4, [X], {"slope": 7 / 3, "r2": 5 / 6}, {"intercept": False}),

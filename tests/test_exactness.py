@@ -148,6 +148,16 @@ def test_millions_of_rows_on_several_threads(con):
         assert (fit["slope"], fit["intercept"]) == (float(slope), float((sy - slope * sx) / n))
 
 
+def test_a_long_array_is_summed_in_parts():
+    rng = np.random.default_rng(3)
+    x = rng.integers(0, 1000, 1_300_001)
+    y = 3 * x + rng.integers(0, 50, len(x))
+    n, sx, sy, sxx, sxy = len(x), int(x.sum()), int(y.sum()), int(x @ x), int(x @ y)
+    assert regfuncs.fit(y, x + 1e12).slope == float(Fraction(n * sxy - sx * sy, n * sxx - sx * sx))
+    with pytest.raises(regfuncs.InputError, match="negative"):
+        regfuncs.fit(y, x, np.arange(n)[::-1] - 1)
+
+
 def test_a_perfect_fit_stays_perfect_over_many_inexact_sums(con):
     query = (
         "SELECT regr_fit(2 * x, x) FROM (SELECT i % 3 AS g, sin(i) AS x FROM range(2_000_000) r(i)) GROUP BY ROLLUP (g)"

@@ -23,6 +23,7 @@ def db(con):
     ("call", "expected"),
     [
         ("regr_predict(line, 5)", 5.5),
+        ("regr_predict(line.model, 5)", 5.5),
         ("regr_predict(line, NULL)", None),
         ("regr_predict(line, 'inf'::DOUBLE)", None),
         ("regr_predict(undefined, 5)", None),
@@ -99,6 +100,7 @@ def test_each_row_may_bring_its_own_fit(db):
         ("y, x + 1_700_000_000", "y = 0.8x - 1359999998.5"),
         ("y, 100 * x + 1_700_000_000_000_000_000", "y = 0.008(x - 1.7e+18) + 1.5"),
         ("y, x + 1_700_000_000, degree := 2", "y = -0.5(x - 1700000002.5)^2 + 0.8(x - 1700000002.5) + 4.125"),
+        ("1.1::DOUBLE * x, x", "y = 1.1x + 0"),
         ("1234567.25, x", "y = 0x + 1234567.25"),
     ],
 )

@@ -2,7 +2,9 @@
 
 import ctypes
 import functools
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +13,8 @@ from regfuncs.core import native
 from regfuncs.core.encoding import PLACE, Encoding, meaning
 from regfuncs.core.layout import STAT_COUNT
 from regfuncs.core.plan import Plan, raise_fault
+
+PART_ROWS = 1 << 19
 
 
 class Column(NamedTuple):
@@ -21,6 +25,8 @@ class Column(NamedTuple):
 
 
 def address(array: np.ndarray) -> int:
+    if array.flags.carray and array.size:  # four times as fast, which shows in a small fit
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
     return array.ctypes.data
 
 
@@ -36,8 +42,33 @@ def _result_type(model_words: int) -> type[ctypes.Array[ctypes.c_char]]:
 
 def fit_columns(plan: Plan, columns: Sequence[Column]) -> tuple[bytes, bytes]:
     """The statistics and the model's numbers, as packed doubles, for columns x1…xk, y and perhaps the weight."""
-    result = _result_type(plan.model_words)()
-    run = native.function("core.kernels.finish.fit_columns", 4)
-    raise_fault(run(plan.packed, describe(columns), len(columns[0].values), result))
+    result, rows = _result_type(plan.model_words)(), len(columns[0].values)
+    run = native.function("core.kernels.finish.fit_columns", 5)
+    if rows > PART_ROWS:
+        raise_fault(run(plan.packed, 0, 0, _accumulate_in_parts(plan, columns, rows), result))
+    else:
+        raise_fault(run(plan.packed, describe(columns), rows, 0, result))
     packed = result.raw
     return packed[: 8 * STAT_COUNT], packed[8 * STAT_COUNT :]
+
+
+def addresses(arrays: Sequence[np.ndarray]) -> bytes:
+    return np.array([address(array) for array in arrays], np.int64).tobytes()
+
+
+def _accumulate_in_parts(plan: Plan, columns: Sequence[Column], rows: int) -> bytes:
+    """The rows' state, summed on every core. The parts are the same on any machine, and so is the result."""
+    update = native.function("core.kernels.accumulate.update", 5)
+    merge = native.function("core.kernels.state.merge", 4)
+
+    def accumulate(start: int) -> np.ndarray:
+        part = [Column(values[start : start + PART_ROWS], encoding) for values, encoding in columns]
+        state = np.zeros(plan.state_words)
+        raise_fault(update(plan.packed, describe(part), len(part[0].values), addresses([state]), 0))
+        return state
+
+    whole = np.zeros(plan.state_words)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for state in pool.map(accumulate, range(0, rows, PART_ROWS)):
+            raise_fault(merge(plan.packed, addresses([state]), addresses([whole]), 1))
+    return whole.tobytes()

@@ -7,6 +7,7 @@ from regfuncs.core.layout import Head, model_offsets
 from regfuncs.core.model import Model
 
 FEWEST_DIGITS, MOST_DIGITS = 6, 15
+TRACE = 1e-12
 TOLERANCE = 1e-4  # of y's standard deviation: how far the printed equation may stray from the fit
 
 
@@ -15,8 +16,8 @@ def equation(model: Model) -> str | None:
     if math.isnan(model.words[Head.rank]):
         return None
     digits = digits_needed(model)
-    estimates, errors, _, centres, _, _, gap, _ = model_offsets(len(model.terms), model.degree)
-    raw = model.words[estimates:errors]
+    _, _, _, centres, _, _, gap, _ = model_offsets(len(model.terms), model.degree)
+    raw = [value for value, _ in _terms(model)]
     names: Sequence[str] = ["x"] if len(model.predictors) == 1 else model.predictors
     if digits is not None or not model.has_intercept:
         return _write(model, raw, names, digits or 17)
@@ -29,13 +30,8 @@ def equation(model: Model) -> str | None:
 
 def digits_needed(model: Model) -> int | None:
     """How many digits the raw coefficients need, or None if a double has too few."""
-    estimates, errors, reaches, centres, *_ = model_offsets(len(model.terms), model.degree)
-    words = model.words
-    sizes = [1.0, *words[reaches:centres]]
-    while len(sizes) <= model.degree:
-        sizes.append(sizes[-1] * sizes[1])
-    terms = [(value, size) for value, size in zip(words[estimates:errors], sizes, strict=True) if math.isfinite(value)]
-    allowed = TOLERANCE * words[Head.y_spread]
+    terms = [(value, size) for value, size in _terms(model) if math.isfinite(value)]
+    allowed = TOLERANCE * model.words[Head.y_spread]
     if not allowed > 0:  # a constant y
         return FEWEST_DIGITS if all(float(f"{value:.6g}") == value for value, _ in terms) else MOST_DIGITS
     if sum(abs(value) * size for value, size in terms) * 2.0**-53 > allowed:
@@ -44,6 +40,18 @@ def digits_needed(model: Model) -> int | None:
         if sum(abs(float(f"{value:.{digits}g}") - value) * size for value, size in terms) <= allowed:
             return digits
     return None
+
+
+def _terms(model: Model) -> list[tuple[float, float]]:
+    """Each raw coefficient, intercept first, with its term's usual size. One that is only the trace of the inputs'
+    rounding, as in y = 1.1x - 1.5e-16, is 0."""
+    estimates, errors, reaches, centres, *_ = model_offsets(len(model.terms), model.degree)
+    words = model.words
+    sizes = [1.0, *words[reaches:centres]]
+    while len(sizes) <= model.degree:
+        sizes.append(sizes[-1] * sizes[1])
+    pairs = zip(words[estimates:errors], sizes, strict=True)
+    return [(0.0 if abs(value) * size < TRACE * words[Head.y_spread] else value, size) for value, size in pairs]
 
 
 def _write(model: Model, coefficients: Sequence[float], names: Sequence[str], digits: int) -> str:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regfuncs.core import native
-from regfuncs.core.arrays import Column, address, describe
+from regfuncs.core.arrays import Column, address, addresses, describe
 from regfuncs.core.layout import (
     HAS_INTERCEPT,
     IS_NAMED,
@@ -73,7 +73,7 @@ class Model(NamedTuple):
         critical = self._critical(level) if output == Output.INTERVAL else np.zeros(1)
         fields = {name: np.empty(rows) for name in OUTPUT_FIELDS[output]}
         run = native.function("core.kernels.evaluate.evaluate", 9)
-        models, places = _addresses([numbers]), _addresses(list(fields.values()))
+        models, places = addresses([numbers]), addresses(list(fields.values()))
         raise_fault(run(int(output), describe(columns), len(columns), 0, rows, models, 0, address(critical), places))
         return fields
 
@@ -81,7 +81,7 @@ class Model(NamedTuple):
         names = (INTERCEPT_TERM,) * self.has_intercept + self.terms
         table, critical = np.empty((len(TERM_FIELDS), len(names))), self._critical(level)
         run = native.function("core.kernels.inference.term_table", 4)
-        run(self.numbers, address(critical), _addresses(list(table)), 0)
+        run(self.numbers, address(critical), addresses(list(table)), 0)
         return [
             {"term": name, **dict(zip(TERM_FIELDS, map(defined, row), strict=True))}
             for name, row in zip(names, table.T.tolist(), strict=True)
@@ -110,17 +110,5 @@ class Model(NamedTuple):
         check_level(level)
         result, numbers = np.empty(1), np.frombuffer(self.numbers)
         run = native.function("core.kernels.inference.critical_values", 4)
-        run(_addresses([numbers]), 1, np.float64(level).tobytes(), address(result))
+        run(addresses([numbers]), 1, np.float64(level).tobytes(), address(result))
         return result
-
-
-def _addresses(arrays: list[np.ndarray]) -> bytes:
-    return np.array([address(array) for array in arrays], np.int64).tobytes()
-
-
-def durbin_watson(residuals: np.ndarray, weights: np.ndarray | None = None) -> float | None:
-    """Σ(eᵢ − eᵢ₋₁)² / Σeᵢ² over the rows that were fitted, in order, with each residual times √weight."""
-    used = ~np.isnan(residuals)
-    scaled = residuals[used] if weights is None else residuals[used] * np.sqrt(weights[used])
-    squares = float(np.square(scaled).sum())
-    return defined(float(np.square(np.diff(scaled)).sum()) / squares) if squares else None

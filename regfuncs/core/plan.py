@@ -22,11 +22,12 @@ FAULT_MESSAGES = {
 class Plan(NamedTuple):
     packed: bytes  # a PLAN record and its COLUMN records
     terms: tuple[str, ...]
+    state_words: int
     model_words: int
 
 
 def check_shape(predictors: int, degree: int) -> None:
-    if not isinstance(degree, int | numbers.Integral) or isinstance(degree, bool) or not 1 <= degree <= MAX_DEGREE:
+    if not isinstance(degree, (int, np.integer)) or not 1 <= degree <= MAX_DEGREE:
         raise InputError(f"degree is {degree!r}; give a whole number from 1 to {MAX_DEGREE}")
     if not 1 <= predictors <= MAX_PREDICTORS:
         raise InputError(f"x has {predictors} predictors; give from 1 to {MAX_PREDICTORS}")
@@ -103,4 +104,4 @@ def make_plan(
     }
     header = np.array(tuple(fields[name] for name in PLAN.names or ()), PLAN)
     labels = names or (("x",) if predictors == 1 else tuple(f"x{number + 1}" for number in range(predictors)))
-    return Plan(header.tobytes() + unplaced(encodings), term_names(labels, degree), model_words)
+    return Plan(header.tobytes() + unplaced(encodings), term_names(labels, degree), fields["state_words"], model_words)

@@ -1,7 +1,5 @@
 """Binding `regr_fit`: from a call's arguments to its plan and its result's type."""
 
-import numpy as np
-
 from regfuncs.core import native
 from regfuncs.core.layout import FIRST_LINE_STAT, PLAN, Stat
 from regfuncs.core.plan import NAME_SEPARATOR, make_plan
@@ -11,6 +9,7 @@ from regfuncs.duck.capi import Handle
 
 OPTIONS = ("weights", "intercept", "degree", "min_n")
 _FIELD_TYPES = {"n": "BIGINT", "n_skipped": "BIGINT", "status": "VARCHAR", "df": "BIGINT"}
+_fit_types: dict[bool, Handle] = {}  # parsing one takes longer than a small fit, and it belongs to no database
 
 
 def fit_type(is_line: bool) -> str:
@@ -38,11 +37,14 @@ def bind_fit(info: Handle, result: Handle, context: Handle) -> None:
         [source for _, source in inputs],
         NAME_SEPARATOR.join(plan.terms).encode(),
         columns_offset=PLAN.itemsize,
-        state_words=np.frombuffer(plan.packed, PLAN, 1)["state_words"][0],
+        state_words=plan.state_words,
         run=native.address_of("duck.kernels.aggregate.update_states"),
         combine=native.address_of("duck.kernels.aggregate.combine_states"),
         finalize=native.address_of("duck.kernels.results.write_fits"),
     )
     bound.hand_over("function_bind_set_bind_data", info, block)
-    with capi.type_from_text(capi.get("context_get_factory", context), fit_type(len(plan.terms) == 1)) as struct:
-        capi.call("aggregate_function_bind_set_return_type", result, struct)
+    is_line = len(plan.terms) == 1
+    if is_line not in _fit_types:
+        factory = capi.get("context_get_factory", context)
+        _fit_types[is_line] = capi.get("factory_create_type_from_text", factory, capi.text(fit_type(is_line)))
+    capi.call("aggregate_function_bind_set_return_type", result, _fit_types[is_line])

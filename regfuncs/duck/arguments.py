@@ -10,6 +10,7 @@ from regfuncs.duck.capi import CallError, Code, Handle, Index
 from regfuncs.duck.types import SqlType
 from regfuncs.errors import InputError
 
+_FIT_FIELDS = ("model", "version", "terms", "numbers")  # all that the scalar functions read
 _TEXT_REMEDY = (
     "use TRY_CAST({0} AS DOUBLE), or read the file with nullstr = 'NA' if that is how it marks missing values"
 )
@@ -36,7 +37,7 @@ class Arguments:
         self.positional = counts[0].value + counts[1].value
         self.types = [
             types.read_type(
-                capi.get("function_bind_get_arg_type", info, Index(i)), "model" if takes_fit and not i else None
+                capi.get("function_bind_get_arg_type", info, Index(i)), _FIT_FIELDS if takes_fit and not i else None
             )
             for i in range(sum(count.value for count in counts))
         ]

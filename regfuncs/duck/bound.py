@@ -18,6 +18,7 @@ BOUND = record(
     "level",
 )
 SOURCE = record("argument field")  # field is -1 unless the argument is a struct
+NO_FIT, MODEL_ALONE = -1, -2  # model_field, for a plain NULL and for `fit.model`
 
 
 class Problem(enum.IntEnum):

@@ -85,7 +85,7 @@ FUNCTIONS = (
 _ROWS = '__rows AS MATERIALIZED (FROM query_table("table"))'
 _IS_ABSENT = """typeof({}) = '"NULL"'"""
 _FIT = "regr_fit(y, x, weights := weights, intercept := intercept, degree := degree, min_n := min_n)"
-_INFLUENCE = "unnest(regr_influence({'model': __model}, y, x, weights := weights))"
+_INFLUENCE = "unnest(regr_influence(__model, y, x, weights := weights))"
 
 # Macros have no varargs, so a second predictor would silently land in the first option. `more_x` catches it.
 _RESIDUALS = f"""
@@ -104,7 +104,7 @@ WHERE NOT {_IS_ABSENT.format("group_by")}
 _WORKED = f"""
 WITH {_ROWS}
 SELECT unnest(__point)
-FROM (SELECT __regr_worked_row({{'model': __model}}, y, x) AS __point
+FROM (SELECT __regr_worked_row(__model, y, x) AS __point
       FROM __rows, (SELECT regr_fit(y, x).model AS __model FROM __rows))
 WHERE __point['x'] IS NOT NULL
 """

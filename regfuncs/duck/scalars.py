@@ -67,8 +67,8 @@ def _finish(result: Handle, routine: str, inputs: Sequence[Input], names: Sequen
 def _locate_model(fit: SqlType) -> dict[str, Any]:
     """Where in the struct the model's parts are. They are found by name and checked, since any struct can be passed."""
     if fit.id == types.NULL:
-        return {"model_field": -1}
-    model = fit.field("model")
+        return {"model_field": bound.NO_FIT}
+    model = (bound.MODEL_ALONE, fit) if fit.field("version") else fit.field("model")
     version = model and model[1].field("version")
     if not model or not version or not version[1].encoding or version[1].encoding.kind not in _VERSION_KINDS:
         got = "a struct that is not a fit" if fit.id == types.STRUCT else f"{fit.text}, not a fit"

@@ -79,8 +79,8 @@ class SqlType(NamedTuple):
         return next(((index, kind) for index, (other, kind) in enumerate(self.fields) if other.lower() == name), None)
 
 
-def read_type(handle: Handle, expand: str | None = None) -> SqlType:
-    """Describe a type and destroy its handle. With `expand`, only that field of a struct is described."""
+def read_type(handle: Handle, only: tuple[str, ...] | None = None) -> SqlType:
+    """Describe a type and destroy its handle. With `only`, a struct's other fields are just named."""
     with capi.owned("logical_type", handle):
         number = capi.get("logical_type_get_id", handle, into=ctypes.c_int).value
         fields = []
@@ -92,7 +92,7 @@ def read_type(handle: Handle, expand: str | None = None) -> SqlType:
                 ) as value:
                     if number == DECIMAL:
                         kind = SqlType(ANY, capi.render("value_to_string", value), ())
-                    elif expand in (None, str(name).lower()):
+                    elif only is None or str(name).lower() in only:
                         kind = read_type(capi.get("value_get_type", value))
                     else:
                         kind = SqlType(ANY, "", ())

@@ -30,8 +30,13 @@ _BEYOND_DOUBLES = Fraction(10**308)
 
 def to_column(values: Any, label: str) -> Column:
     """One variable. None, NaN, NaT, NA and masked values are missing."""
-    if type(values) is np.ndarray and values.ndim == 1 and values.flags.aligned and values.dtype in _ENCODINGS:
-        return Column(values, _ENCODINGS[values.dtype])
+    if (
+        type(values) is np.ndarray
+        and values.ndim == 1
+        and values.flags.aligned
+        and (encoding := _ENCODINGS.get(values.dtype))
+    ):
+        return Column(values, encoding)
     array = _as_array(values, label)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
@@ -151,14 +156,33 @@ def as_floats(column: Column) -> np.ndarray:
     return floats / float(encoding.divisor) + encoding.origin
 
 
+def as_scannable(column: Column) -> np.ndarray:
+    """A column as an array that DuckDB reads as the same values."""
+    values, encoding = column
+    if encoding.is_date:
+        if encoding.kind == Kind.TICKS:
+            unit = next(
+                unit for unit, ticks in _TICKS_PER_SECOND.items() if ticks * SECONDS_PER_DAY == encoding.divisor
+            )
+            return values.view(f"datetime64[{unit}]").copy()
+        missing = np.isnan(values.real)
+        microseconds = np.round(np.where(missing, 0, values.real) * (SECONDS_PER_DAY * 1e6)).astype("datetime64[us]")
+        return np.where(missing, np.datetime64("NaT"), microseconds)
+    if encoding.kind == Kind.PAIR and values.imag.any() and (np.abs(values.real) >= _LARGEST_EXACT).any():
+        return np.array(
+            [None if value != value else int(value.real) + int(value.imag) for value in values.tolist()], object
+        )
+    return as_floats(column) if encoding.kind in (Kind.PAIR, Kind.TICKS) else np.ascontiguousarray(values)
+
+
 def named_columns(x: Any) -> dict[str, Any] | None:
     """The columns of a mapping, a frame, an Arrow table or a structured array; None for anything else."""
-    if isinstance(x, Mapping):
-        names = list(x)
-    elif isinstance(x, np.ndarray):
-        names = list(x.dtype.names or ())
-        if not names:
+    if isinstance(x, np.ndarray):
+        if not x.dtype.names:
             return None
+        names = list(x.dtype.names)
+    elif isinstance(x, Mapping):
+        names = list(x)
     elif hasattr(x, "columns"):
         names = list(getattr(x, "column_names", x.columns))
     else:
@@ -173,7 +197,7 @@ def predictor_columns(x: Any) -> tuple[Labelled, tuple[str, ...] | None]:
     """x as labelled columns, and their names if x names them. A table without names has a row for each point."""
     if (named := named_columns(x)) is not None:
         return [(name, to_column(values, name)) for name, values in named.items()], tuple(named)
-    if isinstance(x, list | tuple) and x and np.ndim(x[0]) == 1:
+    if isinstance(x, (list, tuple)) and x and np.ndim(x[0]) == 1:
         if len({np.shape(row) for row in x}) > 1:
             raise InputError("x has rows of different lengths; give every row the same length")
         columns: Any = list(zip(*x, strict=True))
@@ -190,7 +214,7 @@ def match_predictors(x: Any, wanted: tuple[str, ...], by_name: bool) -> tuple[La
     if named is None and by_name and len(wanted) > 1 and hasattr(getattr(x, "index", None), "inferred_type"):
         named = dict(x.items()) if x.index.inferred_type == "string" else None  # one row of a pandas frame
     if named is not None:
-        chosen = {name: named[_find(name, named)] for name in wanted} if by_name else named
+        chosen = pick_named(named, wanted) if by_name else named
         parts = list(chosen.values())
         is_row = all(map(_is_scalar, parts))
         x = {name: [value] for name, value in chosen.items()} if is_row else chosen
@@ -206,6 +230,10 @@ def match_predictors(x: Any, wanted: tuple[str, ...], by_name: bool) -> tuple[La
 
 def _is_scalar(value: Any) -> bool:
     return isinstance(value, str) or not hasattr(value, "__len__") or getattr(value, "ndim", 1) == 0
+
+
+def pick_named(given: Mapping[str, Any], wanted: Sequence[str]) -> dict[str, Any]:
+    return {name: given[_find(name, given)] for name in wanted}
 
 
 def _find(name: str, given: Mapping[str, Any]) -> str:

@@ -1,5 +1,6 @@
 """What one cell of text can mean. Whole columns settle what a cell leaves open; see `values`."""
 
+import functools
 import re
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ _NUMBER = re.compile(
     rf"(?P<before>{_AFFIX})(?P<digits>[0-9](?:[0-9.,'’ ]*[0-9])?\.?|[.,][0-9]+)(?P<power>[eE][-+]?[0-9]+)?"
     rf"(?P<after>(?:[-) %]|{CURRENCY})*)"
 )
+_SHAPE = str.maketrans("12345678", "9" * 8)  # which digit makes no difference, but for a leading zero
 _SIGNS = {("", ""), ("+", ""), ("-", ""), ("−", ""), ("", "-"), ("(", ")")}
 
 
@@ -47,6 +49,11 @@ class Number(NamedTuple):
 
 
 def read_number(cell: str) -> Number | None:
+    return _read_shape(cell.translate(_SHAPE))
+
+
+@functools.lru_cache(maxsize=4096)
+def _read_shape(cell: str) -> Number | None:
     match = _NUMBER.fullmatch(cell)
     if not match:
         return None

@@ -15,7 +15,7 @@ MISSING_GROUP = "(missing)"
 class Group(NamedTuple):
     key: Any  # None for the whole table, and for the rows whose group is missing
     fit: Fit
-    stored: Any  # the key as the Table's column g has it
+    identity: str | None  # the Table's column g as text, to select the group's rows by
     ranges: list[tuple[Any, Any]]  # each predictor's least and greatest value in the rows used, if asked for
 
     @property
@@ -48,7 +48,11 @@ def fit_groups(table: Table, intercept: bool = True, degree: int = 1, ranges: bo
     """One Group for each value of `by`, in order, or just one without it."""
     selection, grouped = table.selection, table.selection.by is not None
     types = dict(zip(table.rows.columns, table.rows.types, strict=True))
-    outputs = [_in_utc("g", types["g"]) if grouped else "NULL", fit_call(table, intercept, degree)]
+    outputs = [
+        _in_utc("g", types["g"]) if grouped else "NULL",
+        "g::VARCHAR" if grouped else "NULL",
+        fit_call(table, intercept, degree),
+    ]
     if ranges:
         for name in (f"x{number + 1}" for number in range(len(selection.x))):
             outputs += [_in_utc(f"{end}({name}) FILTER ({row_is_used(table)})", types[name]) for end in ("min", "max")]
@@ -56,12 +60,12 @@ def fit_groups(table: Table, intercept: bool = True, degree: int = 1, ranges: bo
     dates = tuple(name for alias, name in selection.aliases().items() if alias != "g" and is_date(types[alias].id))
     groups = []
     results = (query.order("#1 NULLS LAST") if grouped else query).fetchall()
-    for key, (stored, struct, *ends) in zip(_keys(table, [row[0] for row in results]), results, strict=True):
+    for key, (_, identity, struct, *ends) in zip(_keys(table, [row[0] for row in results]), results, strict=True):
         fit = Fit.from_struct(struct)
         fit = replace(
             fit, model=fit.model.named(selection.x), response=str(selection.y), dates=dates, notes=table.notes
         )
-        groups.append(Group(key, fit, stored, list(zip(ends[::2], ends[1::2], strict=True))))
+        groups.append(Group(key, fit, identity, list(zip(ends[::2], ends[1::2], strict=True))))
     return sorted(groups, key=lambda group: (group.key is None, group.key)) if table.labels_are_text else groups
 
 

@@ -12,7 +12,7 @@ from regfuncs.sources.table import Selection, fold, resolve
 
 Row = tuple[int, list[str]]  # its number in the file, and its cells
 
-HEAD_CELLS, FEWEST_HEAD_ROWS = 4000, 50
+HEAD_CELLS, FEWEST_HEAD_ROWS = 2000, 100
 _UNIT = re.compile(r"[(\[].*[)\]]|.{0,3}")
 
 

@@ -12,6 +12,8 @@ import duckdb
 from regfuncs.duck.types import is_date, is_numeric
 from regfuncs.errors import InputError
 
+CHOICE_HINT = "; choose others with -x and -y."
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -97,9 +99,7 @@ def resolve(
             if list(map(fold, candidates)) == ["y", "x"]:
                 candidates.reverse()
             y, x = candidates[-1] if y is None else y, x or (candidates[0],)
-            return Selection(y, x, weights, by), (
-                f"Took {' and '.join(x)} as x and {y} as y; choose others with -x and -y.",
-            )
+            return Selection(y, x, weights, by), (f"Took {' and '.join(x)} as x and {y} as y{CHOICE_HINT}",)
     found = f"numbers or dates in {_listing([*dates, *numbers])}" if numbers or dates else "no column of numbers"
     raise InputError(f"{source} has {found}; name the response with -y and the predictors with -x")
 

@@ -7,6 +7,7 @@ there are any, and some scratch. A skipped row is all zeros there, so the loops 
 from regfuncs.core.kernels.columns import read_block
 from regfuncs.core.kernels.compiler import compiled, inlined, linked
 from regfuncs.core.kernels.lanes import any_lane, splat, total, where
+from regfuncs.core.kernels.line import add_line_rows
 from regfuncs.core.kernels.memory import (
     Pointer,
     Record,
@@ -21,8 +22,8 @@ from regfuncs.core.kernels.memory import (
     release,
     store,
 )
-from regfuncs.core.kernels.products import SLOT, add_rows, add_run, slot
-from regfuncs.core.kernels.state import HEAVIER, design_column, entry, move_shift, recentre
+from regfuncs.core.kernels.products import SLOT, add_rows, add_run, anchor, slot, values_of
+from regfuncs.core.kernels.state import HEAVIER, design_column, entry, recentre
 from regfuncs.core.kernels.wide import exact_sum, load_wide, store_wide, widen, zero_unless
 from regfuncs.core.layout import BLOCK, SPAN, WIDTH, Fault
 
@@ -30,6 +31,7 @@ read = linked(read_block)
 
 SHORTEST_RUN = 6  # below this many rows a state, on average, it is faster to add row by row
 FAINT = 1e-290  # a smaller w·x² may underflow when x is shifted
+ROOT_FAINT = FAINT**0.5
 SMALLEST_DOUBLE = 5e-324
 
 
@@ -45,28 +47,43 @@ def update(plan_address: int, columns: int, count: int, states: int, step: int) 
     weighted = at(design, (slots - size) * SLOT)  # the design itself, if there are no weights
     scratch = at(design, slots * SLOT)
     ends, has_low = integers(at(scratch, SLOT)), integers(at(scratch, 2 * SLOT))
-    fault = Fault.NONE.value
+    fault, has_ones = Fault.NONE.value, False
     for start in range(0, count, BLOCK):
         rows, owners = min(BLOCK, count - start), at(integers(states), start * step)
         for variable in range(plan.predictors + 1):
             has_low[variable] = read(
-                columns, variable, start, rows, address(_values(plan, design, variable)), address(scratch)
+                columns, variable, start, rows, address(values_of(plan, design, variable)), address(scratch)
             )
         if plan.weighted and not read(columns, plan.predictors + 1, start, rows, address(weighted), address(scratch)):
             for i in range(0, rows, WIDTH):
                 store(weighted, SPAN + i, splat(0.0))
-        heaviest, all_kept, faint = _screen(plan, design, weighted, rows)
+        heaviest, all_kept, faint = 1.0, True, False
+        if plan.weighted or not _all_ordinary(plan, design, rows):
+            heaviest, all_kept, faint = _screen(plan, design, weighted, rows)
+            has_ones = False
+        elif not has_ones:
+            for i in range(0, min(BLOCK, count), WIDTH):
+                store_wide(slot(design, 0), i, widen(1.0))
+            has_ones = True
         if heaviest < 0.0:
             fault = Fault.NEGATIVE_WEIGHT.value
             break
+        if faint:
+            _mark_faint(plan, design, weighted, owners, step, rows)
         runs = _find_runs(owners, rows, ends) if step else _one_run(rows, ends)
+        if not runs and plan.terms == 1:
+            add_line_rows(plan, design, weighted, has_low, owners, rows, all_kept)
+            continue
+        scattered = not runs
+        if scattered:
+            for i in range(rows + 1):
+                ends[i] = i
+            runs = rows
         _count_and_anchor(plan, design, weighted, owners, ends, runs, heaviest, all_kept)
         if plan.degree > 1:
             _follow_mean(plan, design, weighted, owners, step, rows)
-        if faint:
-            _mark_faint(plan, design, weighted, owners, step, rows)
         _form_design(plan, design, weighted, has_low, owners, ends, runs, scratch)
-        if runs * SHORTEST_RUN > rows and runs > 1:
+        if scattered:
             add_rows(plan, design, weighted, owners, rows)
         else:
             for run in range(runs):
@@ -75,9 +92,17 @@ def update(plan_address: int, columns: int, count: int, states: int, step: int) 
     return fault
 
 
-@inlined
-def _values(plan: Record, design: Pointer, variable: int) -> Pointer:
-    return at(design, design_column(plan, variable) * SLOT)
+@compiled
+def _all_ordinary(plan: Record, design: Pointer, rows: int) -> bool:
+    """Whether no value is missing or faint, as is usual."""
+    strange = splat(0.0)
+    for variable in range(plan.predictors + 1):
+        values, found = values_of(plan, design, variable), splat(0.0)
+        for i in range(0, rows, WIDTH):
+            value = load(values, i)
+            found = where(~(abs(value) >= ROOT_FAINT) & (value != 0.0), 1.0, found)
+        strange += found
+    return rows & (WIDTH - 1) == 0 and total(strange) == 0.0
 
 
 @compiled
@@ -89,7 +114,7 @@ def _screen(plan: Record, design: Pointer, weights: Pointer, rows: int) -> tuple
     kept, heaviest = splat(0.0), splat(0.0)
     faint = negative = kept != kept
     is_weighted, variables = plan.weighted, plan.predictors + 1
-    y = _values(plan, design, plan.predictors)
+    y = values_of(plan, design, plan.predictors)
     for i in range(0, rows, WIDTH):
         weight = load(weights, i) if is_weighted else splat(1.0)
         keep = weight > 0.0
@@ -117,11 +142,14 @@ def _one_run(rows: int, ends: Pointer) -> int:
 
 @compiled
 def _find_runs(owners: Pointer, rows: int, ends: Pointer) -> int:
-    """Split the block into runs of rows with one state: run r is rows ends[r] to ends[r + 1]. Returns how many."""
-    differences = 0
-    for i in range(rows):
-        differences |= owners[i] ^ owners[0]
-    if not differences:
+    """Split the block into runs of rows with one state: run r is rows ends[r] to ends[r + 1]. Returns how many, or 0
+    if they are too short to be worth it."""
+    changes = 0
+    for i in range(1, rows):
+        changes += owners[i] != owners[i - 1]
+    if (changes + 1) * SHORTEST_RUN > rows:
+        return 0
+    if not changes:
         return _one_run(rows, ends)
     ends[0], runs = 0, 1
     for i in range(1, rows):
@@ -148,25 +176,13 @@ def _count_and_anchor(
         start, stop = ends[run], ends[run + 1]
         state = doubles(owners[start])
         if heaviest > HEAVIER * state[anchor_at]:
-            _anchor(plan, design, weights, state, start, stop)
+            anchor(plan, design, weights, state, start, stop)
         skipped = 0
         if not all_kept:
             for i in range(start, stop):
                 skipped += design[i] == 0.0
             state[count_at + 1] += skipped
         state[count_at] += stop - start - skipped
-
-
-@inlined
-def _anchor(plan: Record, design: Pointer, weights: Pointer, state: Pointer, start: int, stop: int) -> None:
-    # Without weights the row count serves as the anchor's weight: all that matters is whether it is zero.
-    for i in range(start, stop):
-        if weights[i] > HEAVIER * state[plan.anchor_at]:
-            for variable in range(plan.predictors + 1):
-                move_shift(plan, state, variable, _values(plan, design, variable)[i])
-            if not plan.weighted:
-                return
-            state[plan.anchor_at] = weights[i]
 
 
 @compiled
@@ -210,7 +226,7 @@ def _form_design(
     """Subtract each row's shift without rounding, then form the powers and the weighted copy."""
     rows = ends[runs]
     for variable in range(plan.predictors + 1):
-        values, place, low = slot(_values(plan, design, variable), 0), plan.shift_at + variable, has_low[variable]
+        values, place, low = slot(values_of(plan, design, variable), 0), plan.shift_at + variable, has_low[variable]
         shift = splat(doubles(owners[0])[place])
         if runs > 1:
             for i in range(rows):

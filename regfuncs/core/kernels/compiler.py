@@ -1,13 +1,17 @@
 """Decorators for compiled code, and the step from an entry point to an object file."""
 
+import contextlib
+import functools
 import importlib
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import llvmlite.binding as llvm
-from numba import cfunc, types
+from numba import cfunc, config, types
+from numba.core.codegen import JITCPUCodegen
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
 from numba.extending import register_jitable
 
 from regfuncs.core import native
@@ -19,6 +23,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 # simplify the error terms of double-double arithmetic to zero.
 OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 INLINE_OPTIONS = {**OPTIONS, "forceinline": True}
+MOST_PASSES = 3
 C_LIBRARY = {"exp", "log", "log1p"}
 
 
@@ -55,25 +60,49 @@ def linked(entry: Callable[..., int]) -> Any:
     return external(native.address_of, routine, words(len(inspect.signature(entry).parameters)))
 
 
+@contextlib.contextmanager
+def _unoptimised() -> Iterator[None]:
+    """Numba would optimise and assemble each function again inside each of its callers. Once, at the end, is enough.
+
+    Its settings are put back, and its lock is held meanwhile, so other code's use of Numba is unaffected.
+    """
+    context = cpu_target.target_context
+    usual = config.OPT, context.codegen()
+    try:
+        config.OPT = type(config.OPT)(0)
+        context._internal_codegen = _quick_codegen()
+        yield
+    finally:
+        config.OPT, context._internal_codegen = usual
+
+
+@functools.cache
+def _quick_codegen() -> Any:
+    return JITCPUCodegen("regfuncs")
+
+
 @global_compiler_lock
 def compile_routine(routine: str, machine: Any) -> tuple[list[str], bytes]:
     """An object file that exports `routine` alone, and the symbols of ours that it needs."""
     module_name, _, name = routine.rpartition(".")
     entry = getattr(importlib.import_module(f"regfuncs.{module_name}"), name)
-    callback = cfunc(words(len(inspect.signature(entry).parameters)), error_model="numpy", _nrt=False)(entry)
+    with _unoptimised():
+        callback = cfunc(words(len(inspect.signature(entry).parameters)), error_model="numpy", _nrt=False)(entry)
     module = llvm.parse_assembly(callback.inspect_llvm())
     for value in (*module.functions, *module.global_variables):
         if value.name == callback.native_name:
             value.name = routine
         elif not value.is_declaration:
             value.linkage = "internal"
+            if value.is_function and "regfuncs" in value.name and b"alwaysinline" not in b"".join(value.attributes):
+                value.add_function_attribute("noinline")  # in one huge function, the inner loops run out of registers
     # With the whole program in view, LLVM proves that nothing raises and drops the calls into Python.
-    builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
-    builder.getModulePassManager().run(module, builder)
-
-    needed = [value.name for value in (*module.functions, *module.global_variables) if value.is_declaration]
-    symbols = [symbol for symbol in needed if symbol.startswith("regfuncs.")]
-    unlinkable = {symbol for symbol in needed if not symbol.startswith(("regfuncs.", "llvm."))} - C_LIBRARY
-    if unlinkable:  # LLVM would abort the process on loading it
-        raise SetupError(f"this version of Numba made {routine} depend on {sorted(unlinkable)}; install numba 0.68")
-    return symbols, machine.emit_object(module)
+    for _ in range(MOST_PASSES):
+        builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
+        builder.getModulePassManager().run(module, builder)
+        needed = [value.name for value in (*module.functions, *module.global_variables) if value.is_declaration]
+        unlinkable = {symbol for symbol in needed if not symbol.startswith(("regfuncs.", "llvm."))} - C_LIBRARY
+        if not unlinkable:
+            return [symbol for symbol in needed if symbol.startswith("regfuncs.")], machine.emit_object(module)
+    # LLVM would abort the process on loading it.
+    raise SetupError(f"this version of Numba made {routine} depend on {sorted(unlinkable)}; install numba 0.68")

@@ -19,7 +19,7 @@ from regfuncs.core.kernels.memory import (
     store,
 )
 from regfuncs.core.kernels.products import SLOT, slot
-from regfuncs.core.kernels.solve import basis_row, denoised
+from regfuncs.core.kernels.solve import NEGLIGIBLE, basis_row, denoised
 from regfuncs.core.kernels.wide import Wide, load_wide, rough_product, store_wide, wide, wide_at, widen
 from regfuncs.core.layout import BLOCK, MAX_DEGREE, OUTPUT_FIELDS, SPAN, WIDTH, Fault, Head, Output, model_offsets
 
@@ -28,6 +28,7 @@ read = linked(read_block)
 
 FIELD_COUNTS = tuple(len(OUTPUT_FIELDS[output]) for output in Output)
 MOST_FIELDS = max(FIELD_COUNTS)
+ROUNDING = 2.0**-40
 FULL_LEVERAGE = 2.0**-50  # with 1 − h below this, the fit passes through the row whatever its y
 
 
@@ -133,7 +134,7 @@ def _run(
         return Fault.NONE.value
 
     if output == Output.WORKED:
-        _worked(values, terms, rows, basis, coefficients, model[Head.rank.value], results)
+        _worked(values, terms, rows, basis, coefficients, model, results)
         return Fault.NONE.value
 
     fault = Fault.NONE.value
@@ -151,9 +152,15 @@ def _run(
         weight = load_wide(slot(values, predictors + 1), i) if inputs > predictors + 1 else widen(1.0)
         if any_lane((weight.hi < 0.0) & first_lanes(rows - i)):
             fault = Fault.NEGATIVE_WEIGHT.value
-        residual = denoised(load_wide(slot(values, predictors), i) - fitted, size).hi
+        residual = _residual(load_wide(slot(values, predictors), i), fitted, size, model[Head.ss_residual.value]).hi
         _influence(value, residual, variance * weight, weight.hi, sigma, model[Head.rank.value], at(results, i))
     return fault
+
+
+@inlined
+def _residual(y: Wide, fitted: Wide, size: Lanes, ss_residual: float) -> Wide:
+    """A perfect fit's residuals are 0, though the inputs' rounding may have left a trace."""
+    return denoised(y - fitted, size if ss_residual else size * (ROUNDING / NEGLIGIBLE))
 
 
 @inlined
@@ -185,7 +192,7 @@ def _influence(
 
 @compiled
 def _worked(
-    values: Pointer, terms: Pointer, rows: int, basis: Wide, coefficients: Wide, rank: float, results: Pointer
+    values: Pointer, terms: Pointer, rows: int, basis: Wide, coefficients: Wide, model: Pointer, results: Pointer
 ) -> None:
     """The textbook's columns for a straight line with an intercept."""
     y_mean = coefficients[0] - coefficients[1] * basis[0]  # basis[0] is the shift less x̄
@@ -194,9 +201,9 @@ def _worked(
         dx = denoised(load_wide(slot(terms, 0), i) + basis[0], abs(x.hi))
         dy = denoised(y - y_mean, abs(y.hi))
         fitted, size = _mix(coefficients, terms, 2, i)
-        residual = denoised(y - fitted, size)
+        residual = _residual(y, fitted, size, model[Head.ss_residual.value])
         used = (x.hi == x.hi) & (y.hi == y.hi)
-        solved = used & (splat(rank) > 0.0)
+        solved = used & (splat(model[Head.rank.value]) > 0.0)
         for field, value in enumerate((x, y, dx, dy, dx * dx, dy * dy, dx * dy)):
             store(results, field * SPAN + i, where(used, value.hi + 0.0, math.nan))
         for field, value in enumerate((denoised(fitted, size), residual, residual * residual)):

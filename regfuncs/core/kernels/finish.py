@@ -209,8 +209,8 @@ def _estimate(
 _update, _finish = linked(update), linked(finish)
 
 
-def fit_columns(plan_address: int, columns: int, count: int, result: int) -> int:
-    """Fit one set of rows. `result` receives the statistics and then the model, as doubles."""
+def fit_columns(plan_address: int, columns: int, count: int, earlier: int, result: int) -> int:
+    """Fit these rows and those in the state `earlier`, if any. `result` receives the statistics, then the model."""
     plan = plan_at(plan_address, 0)
     memory = allocate(8 * (WIDTH * (STAT_COUNT + 1) + plan.state_words + 1))
     if not memory:
@@ -218,7 +218,7 @@ def fit_columns(plan_address: int, columns: int, count: int, result: int) -> int
     stats = doubles(aligned(memory))
     state = at(stats, WIDTH * STAT_COUNT)
     for word in range(plan.state_words):
-        state[word] = 0.0
+        state[word] = doubles(earlier)[word] if earlier else 0.0
     owner = integers(at(state, plan.state_words))
     owner[0] = address(state)
     fault = _update(plan_address, columns, count, address(owner), 0)

@@ -175,6 +175,18 @@ def total(_: Any, lanes: Any) -> Any:
     return types.float64(LANES), emit
 
 
+def picker(*order: int) -> Any:
+    """A function that builds Lanes from the listed lanes of two others, the second's being numbered from 8."""
+
+    @intrinsic
+    def pick(_: Any, first: Any, second: Any) -> Any:
+        return LANES(LANES, LANES), lambda context, builder, signature, values: _shuffle(
+            builder, values[0], values[1], list(order)
+        )
+
+    return pick
+
+
 @intrinsic
 def transpose(_: Any, square: Any) -> Any:
     """Swap rows and columns of the eight consecutive Lanes that `square` points to."""

@@ -2,17 +2,36 @@
 
 from regfuncs.core.kernels.compiler import compiled, inlined
 from regfuncs.core.kernels.lanes import Lanes, first_lanes, fma, splat, sqrt, total, transpose, where
-from regfuncs.core.kernels.memory import Pointer, Record, at, doubles, load, stack_square, store
-from regfuncs.core.kernels.state import sums_of
-from regfuncs.core.kernels.wide import Wide, load_wide, rough_product, wide, zero_unless
+from regfuncs.core.kernels.memory import Pointer, Record, at, doubles, load, prefetch, stack_square, store
+from regfuncs.core.kernels.state import HEAVIER, design_column, entry, move_shift, sums_of
+from regfuncs.core.kernels.wide import Wide, load_wide, rough_product, wide, widen, zero_unless
 from regfuncs.core.layout import SPAN, WIDTH
 
 SLOT = 2 * SPAN
+AHEAD = 4 * WIDTH  # many large states do not fit in the cache
 
 
 @inlined
 def slot(work: Pointer, index: int) -> Wide:
     return wide(at(work, index * SLOT), at(work, index * SLOT + SPAN))
+
+
+@inlined
+def values_of(plan: Record, design: Pointer, variable: int) -> Pointer:
+    return at(design, design_column(plan, variable) * SLOT)
+
+
+@compiled
+def anchor(plan: Record, design: Pointer, weights: Pointer, state: Pointer, start: int, stop: int) -> None:
+    """Take a state's shift from these rows, if it has none or one of them is much heavier."""
+    # Without weights the row count serves as the anchor's weight: all that matters is whether it is zero.
+    for i in range(start, stop):
+        if weights[i] > HEAVIER * state[plan.anchor_at]:
+            for variable in range(plan.predictors + 1):
+                move_shift(plan, state, variable, values_of(plan, design, variable)[i])
+            if not plan.weighted:
+                return
+            state[plan.anchor_at] = weights[i]
 
 
 @compiled
@@ -24,11 +43,10 @@ def add_run(
     design, weighted = at(design, start), at(weighted, start)
     for i in range(size):
         norms[i] = _norm(at(weighted, i * SLOT), at(design, i * SLOT), rows)
-    place = 0
     for i in range(size):
-        for j in range(i + 1):
-            sums[place] += _dot(slot(weighted, i), slot(design, j), rows, norms[i] * norms[j])
-            place += 1
+        sums[entry(i, 0)] += _dot(slot(weighted, i), slot(design, 0), rows, norms[i] * norms[0], True)
+        for j in range(1, i + 1):
+            sums[entry(i, j)] += _dot(slot(weighted, i), slot(design, j), rows, norms[i] * norms[j], False)
 
 
 @inlined
@@ -42,7 +60,7 @@ def _norm(a: Pointer, b: Pointer, rows: int) -> float:
 
 
 @inlined
-def _dot(a: Wide, b: Wide, rows: int, bound: float) -> Wide:
+def _dot(a: Wide, b: Wide, rows: int, bound: float, b_is_constant: bool) -> Wide:
     """Σ a·b in double-double, given that Σ|a·b| ≤ bound, as the product of the norms is (Cauchy–Schwarz).
 
     The running sum starts at 3·bound and so stays within a factor of two of itself. Then each step's change is exact,
@@ -52,7 +70,7 @@ def _dot(a: Wide, b: Wide, rows: int, bound: float) -> Wide:
     even = odd = wide(bias, splat(0.0))  # two sums, taken in turn, hide the FMA's latency
     whole = (rows - 1) & -WIDTH
     for i in range(0, whole, WIDTH):
-        even, odd = odd, _biased_step(even, load_wide(a, i), load_wide(b, i))
+        even, odd = odd, _biased_step(even, load_wide(a, i), widen(1.0) if b_is_constant else load_wide(b, i))
     left = first_lanes(rows - whole)
     even = _biased_step(even, zero_unless(left, load_wide(a, whole)), zero_unless(left, load_wide(b, whole)))
     return wide(total((even.hi - bias) + (odd.hi - bias)), total(even.lo + odd.lo))
@@ -84,6 +102,8 @@ def add_rows(plan: Record, design: Pointer, weighted: Pointer, owners: Pointer, 
             transpose(low)
             for lane in range(min(WIDTH, rows - start)):
                 state = at(doubles(owners[start + lane]), place)
+                prefetch(at(state, AHEAD))
+                prefetch(at(state, low_at + AHEAD))
                 before = wide(load(state, 0), load(state, low_at))
                 after = before + wide(high[lane], low[lane])
                 store(state, 0, where(used, after.hi, before.hi))  # the unused lanes hold the counts and shifts

@@ -16,6 +16,7 @@ from regfuncs.core.kernels.wide import Wide, reciprocal, rough_product, wide, wi
 
 NEGLIGIBLE = 2.0**-90  # a result this small beside what it was summed from is the arithmetic's noise, and is zero
 DEPENDENT = 2.0**-40  # a column this close to a mix of earlier ones would leave under six sure digits
+NEARLY_PERFECT = 2.0**-30  # rounding excuses residuals only where it is this small beside y's spread
 SMALLEST_SUM = 1e-305  # a smaller sum of squares has lost digits to underflow
 SMALLEST_NORM = 1e-140
 
@@ -32,7 +33,7 @@ class Work(NamedTuple):
     means: Pointer
     spreads: Pointer  # root sum of squares about the mean, or about zero without an intercept
     noise: Pointer  # how much of the column's norm the arithmetic may have blurred
-    slack: Pointer  # and with the inputs' own rounding
+    rounding: Pointer  # and how much the inputs' own rounding may have
 
 
 @inlined
@@ -80,7 +81,7 @@ def centred_sum(sums: Wide, inverse_weight: Wide, i: int, j: int) -> Lanes:
 
 @compiled
 def measure(plan: Record, columns: int, work: Work, y_centre: Wide, inverse_weight: Wide, reaches: Pointer) -> Mask:
-    """Fill in the means, spreads, noise, slack and reaches. Returns the lanes whose sums are out of range."""
+    """Fill in the means, spreads, noise, rounding and reaches. Returns the lanes whose sums are out of range."""
     sums, y = sums_of(plan, work.state), plan.terms + 1
     rows, root_weight = work.state[plan.count_at], sqrt(sums.hi[0])
     blur = 2.0**-50 * sqrt(1.0 + 0.125 * sqrt(rows))  # each addition errs by 2^-106 of the sum, at random
@@ -89,7 +90,7 @@ def measure(plan: Record, columns: int, work: Work, y_centre: Wide, inverse_weig
         square = sums.hi[entry(j, j)]
         work.spreads[j] = sqrt(abs(centred_sum(sums, inverse_weight, j, j)))
         work.noise[j] = blur * sqrt(square)
-        work.slack[j] = splat(0.0)
+        work.rounding[j] = splat(0.0)
         out_of_range |= ~(square < math.inf)
         if 1 < j <= plan.degree:
             out_of_range |= (square < SMALLEST_SUM) & (sums.hi[entry(1, 1)] >= SMALLEST_SUM)
@@ -98,7 +99,7 @@ def measure(plan: Record, columns: int, work: Work, y_centre: Wide, inverse_weig
         centre = y_centre if j == y else work.centres[variable]
         work.means[j] = mean = denoised(centre + sums[entry(j, 0)] * inverse_weight, abs(centre.hi)).hi
         norm = abs(mean) * root_weight + work.spreads[j]
-        work.slack[j] = 2.0 * column_at(columns, variable).rounding * norm
+        work.rounding[j] = 2.0 * column_at(columns, variable).rounding * norm
         out_of_range |= ~(norm * norm < math.inf)
         out_of_range |= (square > 0.0) & (square < SMALLEST_SUM) & (norm < SMALLEST_NORM)
         if j < y:
@@ -112,8 +113,6 @@ def measure(plan: Record, columns: int, work: Work, y_centre: Wide, inverse_weig
             work.spreads[j] = sqrt(abs(sums.hi[entry(j, j)]))
             work.noise[j] += blur * work.spreads[j]
             out_of_range |= ~(work.spreads[j] < math.inf)
-    for j in range(1, y):
-        work.slack[j] += 2.0 * work.noise[j] + DEPENDENT * work.spreads[j]
     return out_of_range & (rows > 0.0)
 
 
@@ -122,8 +121,9 @@ def factorise(plan: Record, work: Work, inverse_weight: Wide) -> tuple[Lanes, Wi
     """Fill in the basis and the inverse pivots. Returns how many terms are estimable, and the model's and the
     residual sum of squares.
 
-    This is where rank is decided. What remains of a column is a mix of columns, each uncertain by its slack; if the
-    remainder is within the mix's uncertainty, the column depends on the earlier ones. The test ignores scale.
+    This is where rank is decided. What remains of a column is a mix of columns, each a little uncertain; if the
+    remainder is within the mix's uncertainty, the column depends on the earlier ones. The test ignores scale. For y,
+    the same test says that the fit is perfect.
     """
     sums, row, y = sums_of(plan, work.state), work.row, plan.terms + 1
     work.inverses[0] = inverse_weight if plan.intercept else widen(0.0)
@@ -146,10 +146,15 @@ def factorise(plan: Record, work: Work, inverse_weight: Wide) -> tuple[Lanes, Wi
             for m in range(i):
                 mix[m] -= rough_product(share, earlier[m])
 
-        uncertainties = work.noise if j == y else work.slack
-        uncertainty = uncertainties[j]
+        noise, rounding, spread = work.noise[j], work.rounding[j], work.spreads[j]
         for i in range(1, j):
-            uncertainty += abs(mix.hi[i]) * uncertainties[i]
+            noise += abs(mix.hi[i]) * work.noise[i]
+            rounding += abs(mix.hi[i]) * work.rounding[i]
+            spread += abs(mix.hi[i]) * work.spreads[i]
+        if j == y:
+            uncertainty = noise + where(rounding < NEARLY_PERFECT * work.spreads[y], rounding, 0.0)
+        else:
+            uncertainty = 2.0 * noise + rounding + DEPENDENT * spread
         remains = (pivot.hi > uncertainty * uncertainty) & (pivot.hi >= SMALLEST_SUM) & (rank < room)
         if j == y:
             pivot = zero_unless(remains, pivot)

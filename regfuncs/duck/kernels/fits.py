@@ -7,7 +7,7 @@ from regfuncs.core.kernels.compiler import compiled, inlined, linked
 from regfuncs.core.kernels.memory import Pointer, copy_bytes, integers, octets
 from regfuncs.core.kernels.stored import SEPARATOR, is_whole
 from regfuncs.core.layout import MODEL_VERSION
-from regfuncs.duck.bound import Problem
+from regfuncs.duck.bound import MODEL_ALONE, NO_FIT, Problem
 from regfuncs.duck.kernels.api import bound_at, failed, get_item, getter, report
 from regfuncs.duck.kernels.vectors import COLUMN_BYTES, TEXT_BYTES, child, view
 
@@ -34,9 +34,11 @@ def read_fits(info: int, block: int, count: int, models: Pointer, headers: Point
     of its terms and numbers; all are 0 for a NULL fit. Returns 1, or 0 if every row has the first row's fit."""
     bound = bound_at(block, 0)
     models[0] = headers[0] = headers[1] = 0
-    if bound.model_field < 0:
+    if bound.model_field == NO_FIT:
         return 0
-    model = child(get_item(argument(), info, 0, error), bound.model_field, error)
+    model = get_item(argument(), info, 0, error)
+    if bound.model_field != MODEL_ALONE:
+        model = child(model, bound.model_field, error)
     versions = view(child(model, bound.version_field, error), error)
     all_terms = view(child(model, bound.terms_field, error), error)
     all_numbers = view(child(model, bound.numbers_field, error), error)

@@ -1,0 +1,94 @@
+"""Putting a report's sheets together."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from regfuncs.errors import InputError
+from regfuncs.predictions import read_points
+from regfuncs.report import residuals
+from regfuncs.report.exercise import write_exercise
+from regfuncs.report.groups import write_groups
+from regfuncs.report.matrix import write_matrix
+from regfuncs.report.plots import Plots
+from regfuncs.report.predict import write_predict
+from regfuncs.report.saving import check_target, save
+from regfuncs.report.sheet import Book
+from regfuncs.report.subject import DETAILED_GROUPS, LIVE_ROWS, Subject, gather
+from regfuncs.report.summary import Results, write_no_fit, write_summary
+from regfuncs.report.worked import write_worked
+from regfuncs.sources.grouping import Group
+from regfuncs.sources.opening import with_table
+from regfuncs.sources.options import ReadOptions
+from regfuncs.sources.table import Selection, Table
+
+MOST_GROUPS = 100_000
+
+
+def build_report(
+    path: Path,
+    data: Any,
+    wanted: Selection,
+    options: ReadOptions,
+    intercept: bool,
+    degree: int,
+    predict: Any,
+    exercise: bool,
+    overwrite: bool,
+) -> list[Group]:
+    check_target(path, data, overwrite)
+
+    def read(table: Table) -> tuple[str | None, list[Group], list[Subject]]:
+        return table.selection.by, *gather(table, intercept, degree)
+
+    by, groups, subjects = with_table(data, wanted, options, read)
+    if not 0 < len(groups) <= MOST_GROUPS:
+        raise InputError(f"the data have {len(groups):,} groups; a report takes from 1 to {MOST_GROUPS:,}")
+    points, book = read_points(predict, groups[0].fit), Book()
+    if exercise:
+        if len(groups) > DETAILED_GROUPS or any(subject.is_sample or not subject.count for subject in subjects):
+            raise InputError(
+                f"an exercise takes from 1 to {LIVE_ROWS:,} complete rows in each of at most {DETAILED_GROUPS} groups"
+            )
+        for subject in subjects:
+            write_exercise(
+                book.add("Exercise", subject.label),
+                book.add("Answers", subject.label, subject.has_working and subject.is_live),
+                subject,
+                points,
+            )
+    else:
+        overview = None if by is None else book.add("Groups")
+        details = [_write_sheets(book, subject, points) for subject in subjects]
+        if overview:
+            write_groups(overview, str(by), groups, subjects[0].notes, details)
+    save(book, path, overwrite)
+    return groups
+
+
+def _write_sheets(book: Book, subject: Subject, points: Sequence[Sequence[Any]]) -> tuple[Results, Plots] | None:
+    if not subject.has_working:
+        write_no_fit(book.add("Summary", subject.label), subject)
+        return None
+    summary, working, errors_sheet = (
+        book.add(kind, subject.label, subject.is_live) for kind in ("Summary", "Worked", "Residuals")
+    )
+    predict = book.add("Predict", subject.label, subject.imprecision is None)  # live even where the rows are a sample
+    if subject.is_textbook:
+        derivation, _ = write_worked(working, subject)
+    else:
+        derivation = write_matrix(working, book.add("Data", subject.label, subject.is_live), subject)
+    chart_data = book.add("Chart data", subject.label, subject.is_live)
+    chart_data.cells.sheet_state = "hidden"
+    plots = Plots(chart_data, derivation, errors_sheet, residuals.COLUMNS)
+
+    errors = residuals.write_residuals(errors_sheet, derivation)
+    if subject.fit.df is not None:
+        beside = subject.count > 20  # a long table would push the charts out of sight
+        plots.add_diagnostics(
+            errors_sheet,
+            (residuals.FIRST_ROW, residuals.SPAN + 2, 7) if beside else (errors.next_row, 1, residuals.SPAN),
+        )
+    results = write_summary(summary, derivation, errors, plots)
+    write_predict(predict, derivation, errors, points)
+    return results, plots

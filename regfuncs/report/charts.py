@@ -1,0 +1,155 @@
+"""Native charts. Their points are kept on a hidden sheet, where a row that drops out becomes #N/A, not 0."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from openpyxl.chart import BarChart, ScatterChart
+from openpyxl.chart.data_source import AxDataSource, NumData, NumDataSource, NumRef, NumVal, StrData, StrRef, StrVal
+from openpyxl.chart.legend import LegendEntry
+from openpyxl.chart.marker import Marker
+from openpyxl.chart.series import Series, SeriesLabel
+from openpyxl.chart.shapes import GraphicalProperties
+from openpyxl.chart.text import RichText, Text
+from openpyxl.chart.title import Title
+from openpyxl.drawing.line import LineProperties
+from openpyxl.drawing.spreadsheet_drawing import AnchorMarker, TwoCellAnchor
+from openpyxl.drawing.text import CharacterProperties, Paragraph, ParagraphProperties, RegularTextRun
+
+from regfuncs.report import styles
+from regfuncs.report.live import Live, is_number
+from regfuncs.report.sheet import Sheet, clean
+
+ROWS = 17  # a chart's height
+POINT = 12700  # in the drawing's units
+
+
+class Numbers(NamedTuple):
+    """A range of cells, and what they hold."""
+
+    ref: str
+    values: Sequence[Any]
+
+    def cached(self) -> NumRef:
+        points = [NumVal(index, v=repr(value)) for index, value in enumerate(self.values) if is_number(value)]
+        return NumRef(self.ref, NumData("General", len(self.values), points))
+
+
+class Plot(NamedTuple):
+    xs: Numbers
+    ys: Numbers
+    colour: str = styles.BLUE
+    line_width: float = 0  # in points; 0 draws markers instead
+    name: str | None = None  # for a legend
+
+
+class Axis(NamedTuple):
+    title: str
+    date_format: str | None = None
+
+
+def store(sheet: Sheet, title: str, cells: Sequence[Live | None]) -> Numbers:
+    """Add a column to the chart data. None leaves a gap in a line."""
+    column = len(sheet.widths) + 1
+    sheet.put(1, column, title, styles.HEADER)
+    contents = [
+        cell and Live(f"IFERROR(({cell})+0,NA())", cell.value if is_number(cell.value) else None) for cell in cells
+    ]
+    sheet.fill(2, column, contents, styles.NUMBER.showing("0.0000E+00"))
+    return Numbers(sheet.ref(2, column, len(cells) + 1), [cell and cell.value for cell in cells])
+
+
+def add_scatter(sheet: Sheet, place: tuple[int, int, int], title: str, x: Axis, y: Axis, plots: Sequence[Plot]) -> None:
+    """`place` is the first row, the first column and the number of columns."""
+    chart = ScatterChart(scatterStyle="lineMarker", varyColors=False)
+    for index, plot in enumerate(plots):
+        series = Series(
+            index,
+            index,
+            xVal=AxDataSource(numRef=plot.xs.cached()),
+            yVal=NumDataSource(numRef=plot.ys.cached()),
+            smooth=False,
+        )
+        series.tx = SeriesLabel(v=_short(plot.name or title))
+        if plot.line_width:
+            series.marker, series.spPr = Marker("none"), _outline(plot.colour, plot.line_width)
+        else:
+            dot = GraphicalProperties(solidFill=plot.colour, ln=LineProperties(solidFill=plot.colour))
+            series.marker = Marker(
+                "circle", 7 if len(plot.xs.values) <= 50 else 4 if len(plot.xs.values) <= 400 else 2, dot
+            )
+            series.spPr = GraphicalProperties(ln=LineProperties(noFill=True))
+        chart.series.append(series)
+    for axis, about, numbers in (
+        (chart.x_axis, x, [plot.xs for plot in plots]),
+        (chart.y_axis, y, [plot.ys for plot in plots]),
+    ):
+        _scale(axis, about, [value for column in numbers for value in column.values if is_number(value)])
+    chart.legend.position, chart.legend.overlay = "b", False
+    chart.legend.legendEntry = [LegendEntry(index, delete=True) for index, plot in enumerate(plots) if not plot.name]
+    if not any(plot.name for plot in plots):
+        chart.legend = None
+    _place(sheet, chart, place, title, x, y)
+
+
+def add_bars(
+    sheet: Sheet, place: tuple[int, int, int], title: str, x: Axis, y: Axis, labels: Numbers, heights: Numbers
+) -> None:
+    chart = BarChart(barDir="col", varyColors=False, gapWidth=60)
+    names = StrData(len(labels.values), [StrVal(index, clean(label)) for index, label in enumerate(labels.values)])
+    series = Series(
+        cat=AxDataSource(strRef=StrRef(labels.ref, names)),
+        val=NumDataSource(numRef=heights.cached()),
+        invertIfNegative=False,
+    )
+    series.spPr = GraphicalProperties(solidFill=styles.BLUE)
+    chart.series.append(series)
+    chart.legend, chart.y_axis.number_format, chart.x_axis.tickLblPos = None, "General", "low"
+    _place(sheet, chart, place, title, x, y)
+
+
+def _scale(axis: Any, about: Axis, values: list[float]) -> None:
+    """Excel would start at 0, however far off the data are. The top is left to follow any edit."""
+    axis.number_format, axis.tickLblPos, axis.crosses = about.date_format or "General", "low", "min"
+    axis.numFmt.sourceLinked = False
+    low, high = min(values, default=0), max(values, default=0)
+    if high > low and min(abs(low), abs(high)) > 0.5 * (high - low) and low * high > 0:
+        unit = 10.0 ** math.floor(math.log10((high - low) / 4))
+        unit *= next(step for step in (1, 2, 5, 10) if (high - low) / (unit * step) <= 8)
+        if low > 0:
+            axis.scaling.min = float(f"{unit * math.floor(low / unit - 0.1):.15g}")
+        else:
+            axis.scaling.max = float(f"{unit * math.ceil(high / unit + 0.1):.15g}")
+
+
+def _outline(colour: str, width: float = 0.75) -> GraphicalProperties:
+    return GraphicalProperties(ln=LineProperties(solidFill=colour, w=int(width * POINT)))
+
+
+def _short(label: str) -> str:
+    return clean(label if len(label) <= 70 else label[:69] + "…")
+
+
+def _title(label: str, size: int, bold: bool) -> Title:
+    font = CharacterProperties(sz=100 * size, b=bold, solidFill=styles.NAVY if bold else "333333")
+    paragraph = Paragraph(ParagraphProperties(defRPr=font), r=[RegularTextRun(font, _short(label))])
+    return Title(Text(rich=RichText(p=[paragraph])), overlay=False)
+
+
+def _place(sheet: Sheet, chart: Any, place: tuple[int, int, int], title: str, x: Axis, y: Axis) -> None:
+    chart.title, chart.roundedCorners = _title(title, 12, True), False
+    chart.graphical_properties = _outline(styles.PALE_GREY)
+    for axis, about, side in (chart.x_axis, x, "b"), (chart.y_axis, y, "l"):
+        axis.title, axis.delete, axis.axPos, axis.spPr = (
+            _title(about.title, 10, False),
+            False,
+            side,
+            _outline(styles.GREY),
+        )
+        if axis.majorGridlines is not None:
+            axis.majorGridlines.spPr = _outline(styles.PALE_GREY)
+    row, column, span = place
+    chart.anchor = TwoCellAnchor(
+        _from=AnchorMarker(column - 1, 0, row - 1, 0), to=AnchorMarker(column - 1 + span, 0, row - 1 + ROWS, 0)
+    )
+    sheet.cells.add_chart(chart)

@@ -1,0 +1,79 @@
+"""Fetching the rows that a group's fit used: all of them, or a sample in bounded memory."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import duckdb
+import numpy as np
+
+from regfuncs.core.layout import MODEL_VERSION
+from regfuncs.core.plan import NAME_SEPARATOR
+from regfuncs.sources.grouping import Group, row_is_used
+from regfuncs.sources.table import Table, literal
+
+SAMPLE_ROWS, INFLUENTIAL_ROWS = 900, 100
+_WIDE_INTEGERS = ("hugeint", "uhugeint", "bignum")  # NumPy would round them
+
+
+class Rows(NamedTuple):
+    numbers: list[int]  # each row's place among the source's rows of data, from 1
+    y: np.ndarray
+    xs: list[np.ndarray]
+    weights: np.ndarray | None
+    durbin_watson: float | None = None  # of all the rows, for a sample
+    is_random: Sequence[bool] = ()  # for a sample, the rows that were drawn by chance
+
+
+def _used(table: Table, group: Group) -> duckdb.DuckDBPyRelation:
+    rows = table.rows.project("row_number() OVER () AS number, *").filter(
+        row_is_used(table) if group.fit.n else "false"
+    )
+    if table.selection.by is None:
+        return rows
+    return rows.filter("g IS NULL" if group.identity is None else f"g::VARCHAR = {literal(group.identity)}").project(
+        "* EXCLUDE (g)"
+    )
+
+
+def all_rows(table: Table, group: Group) -> Rows:
+    return _as_rows(_fetch(_used(table, group)))
+
+
+def sampled_rows(table: Table, group: Group) -> Rows:
+    """The most influential rows and a pseudo-random sample, in one pass that also sums for Durbin-Watson."""
+    rows, model = _used(table, group), group.fit.model
+    terms, numbers = literal(NAME_SEPARATOR.join(model.terms)), f"unhex('{model.numbers.hex()}')"
+    stored = f"{{'version': {MODEL_VERSION}, 'terms': {terms}, 'numbers': {numbers}}}"
+    predictors = ", ".join(name for name in rows.columns if name.startswith("x"))
+    weights, scale = (", weights := w", " * sqrt(w::DOUBLE)") if model.is_weighted else ("", "")
+    point = f"struct_pack({', '.join(rows.columns)})"
+    judged = rows.project(f"*, regr_influence({stored}, y, {predictors}{weights}) AS found")
+    steps = judged.project(
+        f"number, {point} AS point, found.cooks_d, found.residual{scale} AS e, e - lag(e) OVER () AS step"
+    )
+    summary = steps.aggregate(
+        f"max_by(point, coalesce(cooks_d, 'inf'), {INFLUENTIAL_ROWS}) AS influential,"
+        f" min_by(point, hash(number), {SAMPLE_ROWS}) AS drawn, fsum(step * step) / nullif(fsum(e * e), 0) AS ratio"
+    )
+    points = summary.project(
+        "unnest(list_distinct(influential || drawn)) AS point, list_contains(drawn, point) AS drawn_too, ratio"
+    )
+    columns = _fetch(points.project("point.*, drawn_too, ratio").order("number"))
+    return _as_rows(columns)._replace(
+        durbin_watson=columns["ratio"].tolist()[0], is_random=columns["drawn_too"].tolist()
+    )
+
+
+def _fetch(rows: duckdb.DuckDBPyRelation) -> dict[str, Any]:
+    wide = [name for name, kind in zip(rows.columns, rows.types, strict=True) if kind.id in _WIDE_INTEGERS]
+    columns = rows.project(
+        ", ".join(f"{name}::VARCHAR AS {name}" if name in wide else name for name in rows.columns)
+    ).fetchnumpy()
+    return {
+        name: np.array(list(map(int, values)), object) if name in wide else values for name, values in columns.items()
+    }
+
+
+def _as_rows(columns: dict[str, Any]) -> Rows:
+    xs = [values for name, values in columns.items() if name.startswith("x")]
+    return Rows(columns["number"].tolist(), columns["y"], xs, columns.get("w"))
