@@ -14,6 +14,8 @@ SUITES = {
         sql.answers,
         programs.arrays,
         programs.commands,
+        programs.reports,
+        programs.formulas,
     )
 }
 

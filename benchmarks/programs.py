@@ -2,15 +2,18 @@
 
 import json
 import os
+import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from scipy import stats
 
 import regfuncs
-from benchmarks.harness import Workload, count, line_rows, process
+from benchmarks.harness import Runner, Workload, count, line_rows, process
+from tests import com_server
 
 COMMAND = "import regfuncs.cli; regfuncs.cli.main()"
 STATSMODELS_SUMMARY = """
@@ -22,6 +25,20 @@ print(sm.OLS(data[y], sm.add_constant(data[x]), missing="drop").fit().summary())
 FIT_IN_SQL = """
 import sys, regfuncs
 print(regfuncs.connect().sql(f"SELECT {sys.argv[2]} FROM read_csv('{sys.argv[1]}')").fetchall()[0][0])
+"""
+REPORT_BY_HAND = """
+import sys, pandas as pd, statsmodels.api as sm
+data = pd.read_csv(sys.argv[1])
+x, y = data.x, data.y
+fit = sm.OLS(y, sm.add_constant(x)).fit()
+found, dx, dy = fit.get_influence(), x - x.mean(), y - y.mean()
+with pd.ExcelWriter(sys.argv[2], engine="openpyxl") as book:
+    fit.summary2().tables[1].to_excel(book, sheet_name="Summary")
+    pd.concat([x, y, dx, dy, dx**2, dy**2, dx * dy, x**2, y**2, x * y], axis=1).to_excel(book, sheet_name="Worked")
+    columns = y, fit.fittedvalues, fit.resid, fit.resid**2, found.resid_studentized_internal, found.hat_matrix_diag
+    pd.DataFrame(dict(enumerate([*columns, found.cooks_distance[0]]))).to_excel(book, sheet_name="Residuals")
+    fit.get_prediction([[1, 18]]).summary_frame().to_excel(book, sheet_name="Predict")
+print(fit.params["x"])
 """
 
 
@@ -81,3 +98,52 @@ def commands(scale: float) -> Iterator[Workload]:
                 )
             }
             yield Workload(f"`regfuncs fit`, {count(rows)}-row CSV", ours, peer, 1 / 1.3 if rows >= 10e6 else None)
+
+
+def reports(scale: float) -> Iterator[Workload]:
+    def slope(printed: str) -> float:
+        return round(float(printed.removeprefix("y = ").partition("x")[0]), 3)
+
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder, "out.xlsx")
+
+        def report(path: Path) -> Runner:
+            return process(
+                COMMAND, "report", path, "-y", "y", "-x", "x", "--predict", 18, "-o", out, "--force", answer=slope
+            )
+
+        for rows in 1000, 5000:
+            path = write_rows(Path(folder, "rows.csv"), rows)
+            peer = {"pandas + statsmodels + openpyxl": process(REPORT_BY_HAND, path, out, answer=slope)}
+            yield Workload(f"`regfuncs report`, {count(rows)} rows", report(path), peer, 2 if rows == 1000 else None)
+        many, few = int(10e6 * scale), int(1e6 * scale)
+        ours, smaller = (report(write_rows(Path(folder, f"{rows}.parquet"), rows)) for rows in (many, few))
+        peer = {f"itself on {count(few)} rows": lambda: smaller()._replace(answer=0)}
+        yield Workload(
+            f"`regfuncs report`, {count(many)} rows of Parquet", lambda: ours()._replace(answer=0), peer, None
+        )
+
+
+def formulas(scale: float) -> Iterator[Workload]:
+    """Through xlwings' dispatch and converters, with the values that the add-in passes."""
+    call = com_server.start()
+    from xlwings import arg, func
+
+    @func
+    @arg("known_y", ndim=2, err_to_str=True)
+    @arg("known_x", ndim=2, err_to_str=True)
+    def nothing(known_y, known_x):  # an annotation would be a converter
+        return 2.0
+
+    sys.modules[__name__].nothing = nothing
+    for rows, calls in (100, 1000), (100_000, 1):
+        x = tuple((value,) for value in np.random.default_rng(0).random(rows).tolist())
+        y = tuple((2 * value,) for (value,) in x)
+        peer = {"a UDF that does nothing": partial(call, __name__, "nothing", y, x)}
+        yield Workload(
+            f"`REGR_SLOPE`, {count(rows)} rows",
+            partial(call, "regfuncs.excel", "regr_slope", y, x),
+            peer,
+            1 / 1.5,
+            calls=calls,
+        )

@@ -1,5 +1,6 @@
 """The `regfuncs` command: parse, call, print."""
 
+import gc
 import io
 import sys
 from collections.abc import Callable
@@ -125,7 +126,27 @@ def sql(query: str | None, script: Path | None) -> None:
     run_script(script.read_text("utf-8-sig") if script else str(query))
 
 
+@commands.group()
+def excel() -> None:
+    """The add-in with the REGR_ worksheet functions."""
+
+
+@excel.command()
+@click.option(
+    "--to", "folder", metavar="FOLDER", type=Path, help="Write regfuncs.xlam here, not in Excel's start-up folder."
+)
+def install(folder: Path | None) -> None:
+    """Build the add-in for this Python, and put it where Excel for Windows loads it."""
+    from regfuncs.excel import addin
+
+    path = addin.install(folder)
+    then = "Add it in Excel under File > Options > Add-ins > Go > Browse" if folder else "Restart Excel"
+    click.echo(f"Wrote {path}\n{then}, and try =REGR_SLOPE({{2,3,5,4}},{{1,2,3,4}}), which is 0.8.")
+    click.echo("To undo this, close Excel and delete that file.")
+
+
 def main() -> None:
+    gc.set_threshold(200_000)  # a report makes many cells and no garbage
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows may not take a column's name
     try:

@@ -1,6 +1,12 @@
 """Each front end as a function from a case's columns to a dict of the fit's fields."""
 
 import datetime as dt
+import functools
+import math
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+
+import com_server
 
 import regfuncs
 
@@ -38,4 +44,43 @@ def through_relation(y, xs, weights=None, intercept=True, degree=1):
         return regfuncs.fit("y", names, weights and "w", intercept, degree, data=rows).to_struct()
 
 
-FRONT_ENDS = {"python": through_python, "sql": through_sql, "relation": through_relation}
+@functools.cache
+def excel_process():
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
+def formula(name, *arguments, as_ranges=False):
+    """A worksheet function's result, through xlwings' dispatch. A list is a range's rows, and None is omitted."""
+    return excel_process().submit(com_server.call, f"regr_{name}", arguments, as_ranges).result()
+
+
+def cells(*columns):
+    """Columns as rows of what COM would pass: floats, with text for NaN, and dates with a time."""
+
+    def cell(value):
+        if isinstance(value, dt.date):
+            return dt.datetime.combine(value, dt.time())
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            return "text" if math.isnan(value) else float(value)
+        return value
+
+    return [list(map(cell, row)) for row in zip(*columns, strict=True)]
+
+
+def through_excel(y, xs, weights=None, intercept=True, degree=1):
+    def value(result):
+        return None if str(result).startswith("#") else result
+
+    class Fields(dict):
+        def __missing__(self, name):
+            result = formula("stat", name, cells(y), cells(*xs), intercept, weights and cells(weights), float(degree))
+            return (
+                list(map(value, result if isinstance(result, list) else [result]))
+                if name == "coefficients"
+                else value(result)
+            )
+
+    return Fields()
+
+
+FRONT_ENDS = {"python": through_python, "sql": through_sql, "relation": through_relation, "excel": through_excel}

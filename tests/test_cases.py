@@ -1,14 +1,19 @@
 """One table of cases through every front end."""
 
+import openpyxl
 import pytest
 from cases import CASES
 from front_ends import FRONT_ENDS
 from helpers import close
 
+import regfuncs
+
 
 @pytest.mark.parametrize("front_end", FRONT_ENDS)
 @pytest.mark.parametrize("name", CASES)
 def test_front_end_gives_the_exact_answer(name, front_end):
+    if (name, front_end) == ("64-bit x", "excel"):
+        pytest.skip("a cell cannot hold a 64-bit integer")
     y, xs, expected, options = CASES[name]
     fit = FRONT_ENDS[front_end](y, xs, **options or {})
     for field, value in expected.items():
@@ -21,3 +26,18 @@ def test_sql_and_python_agree_to_the_last_bit(name):
     in_python, in_sql = (FRONT_ENDS[way](y, xs, **options or {}) for way in ("python", "sql"))
     assert list(in_python) == list(in_sql)
     assert in_python | {"model": None} == in_sql | {"model": None}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_report_shows_the_same_numbers(name, tmp_path):
+    y, xs, expected, options = CASES[name]
+    x = {f"x{number}": values for number, values in enumerate(xs, 1)}
+    book = openpyxl.load_workbook(regfuncs.write_report(tmp_path / "case.xlsx", y, x, **options or {}), data_only=True)
+    shown = {
+        key: book[sheet][cell].value
+        for key, defined in book.defined_names.items()
+        for sheet, cell in defined.destinations
+    }
+    for field, key in {"slope": "slope", "intercept": "intercept", "r2": "r_squared"}.items():
+        if field in expected:
+            assert shown.get(key, "n/a") == ("n/a" if expected[field] is None else close(expected[field])), field

@@ -1,11 +1,10 @@
 """Published answers: the textbook's, R's on real data, and NIST's certified values."""
 
-import re
-
 import numpy as np
 import pytest
 from front_ends import through_python, through_sql
 from helpers import EXAMPLES, digits
+from nist import NIST, read_nist
 
 import regfuncs
 
@@ -15,28 +14,6 @@ TEXTBOOK = {  # ss_x, ss_y, ss_xy, slope, intercept, r2
     "murder_rate": (82.5, 2.081, -11.95, -0.144848, 6.401212, 0.831783),
     "quiz_scores": (922.51769, 1298.28025, 590.62165, 0.640228, 36.227550, 0.291256),
 }
-# The digits that exact arithmetic on the inputs as doubles reaches, and the model's options.
-NIST = {
-    "Norris": (14.1, {}),
-    "Pontius": (13.5, {"degree": 2}),
-    "NoInt1": (14.7, {"intercept": False}),
-    "NoInt2": (15, {"intercept": False}),
-    "Longley": (14.6, {}),
-    **{f"Wampler{number}": (13.2 if number == 2 else 15, {"degree": 5}) for number in range(1, 6)},
-    "Filip": (14.0, {"degree": 10}),
-}
-
-
-def read_nist(reference, name):
-    """y, the x columns, the certified (estimate, standard error) pairs, sigma and r²."""
-    lines = (reference / "nist" / f"{name}.dat").read_text().splitlines()
-    certified = "\n".join(lines[30:60])
-    terms = [tuple(map(float, pair)) for pair in re.findall(r"^\s*B\d+\s+(\S+)\s+(\S+)", certified, re.MULTILINE)]
-    sigma, r2 = (
-        float(re.search(rf"{label} +([-\d.E+]+)", certified)[1]) for label in ("Standard Deviation", "R-Squared")
-    )
-    y, *xs = np.loadtxt(lines[60:]).T.tolist()
-    return y, xs, terms, sigma, r2
 
 
 @pytest.mark.parametrize("name", TEXTBOOK)
@@ -75,7 +52,7 @@ def test_real_data_agree_with_r(con, reference, file, y, x, expected):
 @pytest.mark.parametrize("name", NIST)
 def test_nist_certified_values(reference, name, front_end):
     ceiling, options = NIST[name]
-    y, xs, certified, sigma, r2 = read_nist(reference, name)
+    y, xs, certified, sigma, r2 = read_nist(reference / "nist", name)
     fit = regfuncs.Fit.from_struct(front_end(y, xs, **options))
     pairs = list(zip(fit.terms(), certified, strict=True))
     assert fit.status == "ok"
@@ -86,7 +63,7 @@ def test_nist_certified_values(reference, name, front_end):
 
 
 def test_filip_keeps_every_term_when_the_powers_are_passed_rounded(reference):
-    y, (x,), certified, _, _ = read_nist(reference, "Filip")
+    y, (x,), certified, _, _ = read_nist(reference / "nist", "Filip")
     fit = regfuncs.fit(y, np.power.outer(x, np.arange(1, 11)))
     assert fit.status == "ok"
     assert min(digits(value, b) for value, (b, _) in zip(fit.coefficients, certified[1:], strict=True)) >= 7

@@ -267,7 +267,7 @@ def test_a_failed_run_leaves_no_partial_file(tmp_path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     (tmp_path / "out.xlsx").write_text("mine")
-    monkeypatch.setattr("regfuncs.report.saving._with_values", full_disk)
+    monkeypatch.setattr("regfuncs.report.saving._with_cells", full_disk)
     with pytest.raises(regfuncs.InputError, match="No space left"):
         regfuncs.write_report(tmp_path / "out.xlsx", Y, X, overwrite=True)
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("out.xlsx", "mine")]

@@ -119,3 +119,13 @@ def test_p_values_with_millions_of_rows(con):
                FROM range(4_000_000) r(i), unnest([0, 0.001, 0.01]) e(effect) GROUP BY effect"""
     for (fit,) in con.execute(query).fetchall():
         assert fit["p_value"] == pytest.approx(2 * stats.t.sf(fit["f_stat"] ** 0.5, fit["df"]), rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize("df", [1, 2, 3, 10, 64, 1000, 500_000])
+def test_t_quantiles_at_any_level(df):
+    rng = np.random.default_rng(df)
+    fit = regfuncs.fit(rng.normal(size=df + 2), rng.normal(size=df + 2))
+    for level in 0.01, 0.5, 0.8, 0.9, 0.95, 0.99, 1 - 2.0**-20, 1 - 2.0**-50:
+        term = fit.terms(level)[1]
+        t = (term["ci_high"] - term["ci_low"]) / 2 / term["std_error"]
+        assert t == pytest.approx(stats.t.isf((1 - level) / 2, df), rel=1e-12)

@@ -3,11 +3,10 @@
 import math
 from collections.abc import Sequence
 
-from regfuncs.core.layout import Head, model_offsets
+from regfuncs.core.layout import TRACE, Head, model_offsets
 from regfuncs.core.model import Model
 
 FEWEST_DIGITS, MOST_DIGITS = 6, 15
-TRACE = 1e-12
 TOLERANCE = 1e-4  # of y's standard deviation: how far the printed equation may stray from the fit
 
 

@@ -74,6 +74,7 @@ Head = enum.IntEnum("Head", "terms degree flags rank df sigma ss_model ss_residu
 HEAD_WORDS = len(Head)
 HAS_INTERCEPT, IS_WEIGHTED, IS_NAMED = 1, 2, 4
 MAX_PREDICTORS, MAX_DEGREE = 200, 20
+TRACE = 1e-12  # a term this small beside y's spread is only the trace of the inputs' rounding
 
 
 def model_offsets(terms: int, degree: int) -> tuple[int, int, int, int, int, int, int, int]:

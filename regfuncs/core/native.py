@@ -51,14 +51,6 @@ def python_api(name: str) -> int:
     return pointer_value(getattr(ctypes.pythonapi, name))
 
 
-def scipy_special(name: str) -> int:
-    """The address of a C function that scipy.special exports for Cython."""
-    capsule = ctypes.py_object(importlib.import_module("scipy.special.cython_special").__pyx_capi__[name])
-    get_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
-    get_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-    return get_pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, get_name(capsule))
-
-
 def pointer_value(c_function: Any) -> int:
     return ctypes.cast(c_function, ctypes.c_void_p).value or 0
 

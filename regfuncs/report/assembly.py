@@ -7,6 +7,8 @@ from typing import Any
 from regfuncs.errors import InputError
 from regfuncs.predictions import read_points
 from regfuncs.report import residuals
+from regfuncs.report.charts import Place
+from regfuncs.report.derivation import FIRST_ROW
 from regfuncs.report.exercise import write_exercise
 from regfuncs.report.groups import write_groups
 from regfuncs.report.matrix import write_matrix
@@ -79,7 +81,7 @@ def _write_sheets(book: Book, subject: Subject, points: Sequence[Sequence[Any]])
     else:
         derivation = write_matrix(working, book.add("Data", subject.label, subject.is_live), subject)
     chart_data = book.add("Chart data", subject.label, subject.is_live)
-    chart_data.cells.sheet_state = "hidden"
+    chart_data.page.sheet_state = "hidden"
     plots = Plots(chart_data, derivation, errors_sheet, residuals.COLUMNS)
 
     errors = residuals.write_residuals(errors_sheet, derivation)
@@ -87,7 +89,7 @@ def _write_sheets(book: Book, subject: Subject, points: Sequence[Sequence[Any]])
         beside = subject.count > 20  # a long table would push the charts out of sight
         plots.add_diagnostics(
             errors_sheet,
-            (residuals.FIRST_ROW, residuals.SPAN + 2, 7) if beside else (errors.next_row, 1, residuals.SPAN),
+            Place(FIRST_ROW, residuals.SPAN + 2, 7, 15) if beside else Place(errors.next_row, 1, residuals.SPAN),
         )
     results = write_summary(summary, derivation, errors, plots)
     write_predict(predict, derivation, errors, points)

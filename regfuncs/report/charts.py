@@ -1,5 +1,6 @@
 """Native charts. Their points are kept on a hidden sheet, where a row that drops out becomes #N/A, not 0."""
 
+import datetime as dt
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -15,13 +16,20 @@ from openpyxl.chart.title import Title
 from openpyxl.drawing.line import LineProperties
 from openpyxl.drawing.spreadsheet_drawing import AnchorMarker, TwoCellAnchor
 from openpyxl.drawing.text import CharacterProperties, Paragraph, ParagraphProperties, RegularTextRun
+from openpyxl.utils.datetime import from_excel, to_excel
 
 from regfuncs.report import styles
 from regfuncs.report.live import Live, is_number
 from regfuncs.report.sheet import Sheet, clean
 
-ROWS = 17  # a chart's height
 POINT = 12700  # in the drawing's units
+
+
+class Place(NamedTuple):
+    row: int
+    column: int
+    columns: int
+    rows: int = 17
 
 
 class Numbers(NamedTuple):
@@ -59,8 +67,7 @@ def store(sheet: Sheet, title: str, cells: Sequence[Live | None]) -> Numbers:
     return Numbers(sheet.ref(2, column, len(cells) + 1), [cell and cell.value for cell in cells])
 
 
-def add_scatter(sheet: Sheet, place: tuple[int, int, int], title: str, x: Axis, y: Axis, plots: Sequence[Plot]) -> None:
-    """`place` is the first row, the first column and the number of columns."""
+def add_scatter(sheet: Sheet, place: Place, title: str, x: Axis, y: Axis, plots: Sequence[Plot]) -> None:
     chart = ScatterChart(scatterStyle="lineMarker", varyColors=False)
     for index, plot in enumerate(plots):
         series = Series(
@@ -74,7 +81,7 @@ def add_scatter(sheet: Sheet, place: tuple[int, int, int], title: str, x: Axis, 
         if plot.line_width:
             series.marker, series.spPr = Marker("none"), _outline(plot.colour, plot.line_width)
         else:
-            dot = GraphicalProperties(solidFill=plot.colour, ln=LineProperties(solidFill=plot.colour))
+            dot = GraphicalProperties(solidFill=plot.colour, ln=LineProperties(noFill=True))
             series.marker = Marker(
                 "circle", 7 if len(plot.xs.values) <= 50 else 4 if len(plot.xs.values) <= 400 else 2, dot
             )
@@ -92,9 +99,7 @@ def add_scatter(sheet: Sheet, place: tuple[int, int, int], title: str, x: Axis, 
     _place(sheet, chart, place, title, x, y)
 
 
-def add_bars(
-    sheet: Sheet, place: tuple[int, int, int], title: str, x: Axis, y: Axis, labels: Numbers, heights: Numbers
-) -> None:
+def add_bars(sheet: Sheet, place: Place, title: str, x: Axis, y: Axis, labels: Numbers, heights: Numbers) -> None:
     chart = BarChart(barDir="col", varyColors=False, gapWidth=60)
     names = StrData(len(labels.values), [StrVal(index, clean(label)) for index, label in enumerate(labels.values)])
     series = Series(
@@ -113,7 +118,11 @@ def _scale(axis: Any, about: Axis, values: list[float]) -> None:
     axis.number_format, axis.tickLblPos, axis.crosses = about.date_format or "General", "low", "min"
     axis.numFmt.sourceLinked = False
     low, high = min(values, default=0), max(values, default=0)
-    if high > low and min(abs(low), abs(high)) > 0.5 * (high - low) and low * high > 0:
+    if about.date_format == "yyyy":  # ticks on New Year's Days
+        years = next(step for step in (2, 5, 10, 20, 50, 100, 1000) if high - low < 9 * 366 * step)
+        first = from_excel(low).year // years * years
+        axis.majorUnit, axis.scaling.min = 365.25 * years, to_excel(dt.date(max(first, 1900), 1, 2))
+    elif high > low and min(abs(low), abs(high)) > 0.5 * (high - low) and low * high > 0:
         unit = 10.0 ** math.floor(math.log10((high - low) / 4))
         unit *= next(step for step in (1, 2, 5, 10) if (high - low) / (unit * step) <= 8)
         if low > 0:
@@ -136,7 +145,7 @@ def _title(label: str, size: int, bold: bool) -> Title:
     return Title(Text(rich=RichText(p=[paragraph])), overlay=False)
 
 
-def _place(sheet: Sheet, chart: Any, place: tuple[int, int, int], title: str, x: Axis, y: Axis) -> None:
+def _place(sheet: Sheet, chart: Any, place: Place, title: str, x: Axis, y: Axis) -> None:
     chart.title, chart.roundedCorners = _title(title, 12, True), False
     chart.graphical_properties = _outline(styles.PALE_GREY)
     for axis, about, side in (chart.x_axis, x, "b"), (chart.y_axis, y, "l"):
@@ -148,8 +157,9 @@ def _place(sheet: Sheet, chart: Any, place: tuple[int, int, int], title: str, x:
         )
         if axis.majorGridlines is not None:
             axis.majorGridlines.spPr = _outline(styles.PALE_GREY)
-    row, column, span = place
+    row, column, span, rows = place
     chart.anchor = TwoCellAnchor(
-        _from=AnchorMarker(column - 1, 0, row - 1, 0), to=AnchorMarker(column - 1 + span, 0, row - 1 + ROWS, 0)
+        _from=AnchorMarker(column - 1, 0, row - 1, 0), to=AnchorMarker(column - 1 + span, 0, row - 1 + rows, 0)
     )
-    sheet.cells.add_chart(chart)
+    sheet.has_side_charts |= column > 1
+    sheet.page.add_chart(chart)

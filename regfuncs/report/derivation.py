@@ -89,7 +89,7 @@ def write_data(sheet: Sheet, subject: Subject, copied: Data | None = None) -> Da
 def write_heading(sheet: Sheet, subject: Subject, title: str, note: str, span: int) -> None:
     sheet.put(1, 1, title if subject.label is None else f"{title}: {subject.label}", styles.TITLE, span)
     sheet.put(2, 1, note, styles.NOTE, span)
-    sheet.cells.row_dimensions[3].height = 6
+    sheet.heights[3] = 6
 
 
 def legend(subject: Subject) -> str:

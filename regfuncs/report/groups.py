@@ -5,7 +5,7 @@ from typing import Any
 
 from regfuncs import tables
 from regfuncs.report import charts, styles
-from regfuncs.report.charts import Axis, Numbers
+from regfuncs.report.charts import Axis, Numbers, Place
 from regfuncs.report.derivation import FIRST_ROW, HEADER_ROW
 from regfuncs.report.live import UNDEFINED, Live
 from regfuncs.report.plots import Plots
@@ -48,8 +48,9 @@ def write_groups(
         styles.NOTE,
         span,
     )
-    sheet.cells.row_dimensions[3].height = 6
+    sheet.heights[3] = 6
     sheet.headers(HEADER_ROW, 1, titles, first_left=True)
+    sheet.put(HEADER_ROW, span, titles[-1], styles.MARK_HEADER)
     sheet.repeat_header(HEADER_ROW)
 
     rows: list[list[Any]] = []
@@ -77,7 +78,7 @@ def write_groups(
         sheet.fill(FIRST_ROW, column, contents, look)
         sheet.widen(column, 14)
 
-    place = (FIRST_ROW + len(groups) + 1, 1, span) if len(groups) <= 25 else (FIRST_ROW, span + 2, 8)
+    place = Place(FIRST_ROW + len(groups) + 1, 1, span, 26) if len(groups) <= 25 else Place(FIRST_ROW, span + 2, 8, 26)
     drawn = [(group, detail[1]) for group, detail in zip(groups, details, strict=False) if detail]
     if drawn and len(groups) <= DETAILED_GROUPS and drawn[0][1].has_one_x:
         series = [

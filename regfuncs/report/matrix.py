@@ -177,7 +177,7 @@ def write_matrix(sheet: Sheet, data_sheet: Sheet, subject: Subject) -> Derivatio
     if means:
         note = "Each is b times its row here, summed; the intercept adds the mean of y."
         blocks.start(
-            f"{number + 3}. Back to the original {'powers of x' if centre else 'origin'}", note, [*names, "Coefficient"]
+            f"{number + 3}. {'Back to the powers of x' if centre else 'The intercept'}", note, [*names, "Coefficient"]
         )
         estimates, restated = [fit.intercept, *fit.coefficients], []
         for i, label in enumerate(

@@ -7,14 +7,13 @@ from openpyxl.worksheet.pagebreak import Break
 
 from regfuncs.core.diagnostics import normal_quantiles
 from regfuncs.report import charts, styles
-from regfuncs.report.charts import Axis, Numbers, Plot, store
+from regfuncs.report.charts import Axis, Numbers, Place, Plot, store
 from regfuncs.report.derivation import FIRST_ROW, Derivation
 from regfuncs.report.live import Live, is_number
 from regfuncs.report.sheet import Sheet
 
 SEGMENT_ROWS = 60  # beyond this, segments from the points to the line are a smear
 CURVE_POINTS = 61
-Place = tuple[int, int, int]
 
 
 class Plots:
@@ -26,6 +25,7 @@ class Plots:
         self.has_one_x = len(self.fit.model.predictors) == 1
         self.x_axis = self._axis(self.fit.model.predictors[0], self.subject.xs[:, 0])
         self.y_axis = self._axis(self.fit.response, self.subject.y)
+        self.colour = styles.BLUE if self.subject.count <= 300 else styles.PALE_BLUE  # or they would hide the line
         self.suffix = " (a sample)" * self.subject.is_sample
 
     def _axis(self, name: str, values: np.ndarray) -> Axis:
@@ -81,9 +81,12 @@ class Plots:
         return xs, store(self.sheet, "Curve y", list(map(Live, fitted, self.fit.predict(list(xs.values)))))
 
     def points_and_line(
-        self, colour: str = styles.BLUE, line_colour: str = styles.ORANGE, name: str | None = None
+        self, colour: str | None = None, line_colour: str = styles.ORANGE, name: str | None = None
     ) -> list[Plot]:
-        return [Plot(self.xs, self.ys, colour, name=name), Plot(*self.curve, line_colour, 2)]
+        return [
+            Plot(self.xs, self.ys, colour or self.colour, name=name),
+            Plot(*self.curve, line_colour, 2 if self.subject.count <= 300 else 3.5),
+        ]
 
     def add_fit(self, sheet: Sheet, place: Place) -> None:
         if self.has_one_x:
@@ -95,7 +98,7 @@ class Plots:
             charts.add_scatter(sheet, place, title + self.suffix, self.x_axis, self.y_axis, self.points_and_line())
         else:
             ends = self._ends("Observed = fitted")
-            plots = [Plot(self.fitted, self.ys), Plot(ends, ends, styles.ORANGE, 2)]
+            plots = [Plot(self.fitted, self.ys, self.colour), Plot(ends, ends, styles.ORANGE, 2)]
             charts.add_scatter(
                 sheet, place, "Observed against fitted" + self.suffix, Axis("Fitted"), self.y_axis, plots
             )
@@ -107,8 +110,7 @@ class Plots:
 
     def add_diagnostics(self, sheet: Sheet, place: Place) -> None:
         """One below another, as far as the fit has them."""
-        row, column, span = place
-        places = ((row + index * (charts.ROWS + 1), column, span) for index in range(3))
+        places = (place._replace(row=place.row + index * (place.rows + 1)) for index in range(3))
         if self.has_one_x and self.subject.count <= SEGMENT_ROWS:
             xs, ys = self._inputs(2, self.subject.xs[:, 0]), self._inputs(self.data.y_column, self.subject.y)
             along = store(self.sheet, "Segment x", [cell for x in xs for cell in (x, x, None)])
@@ -124,10 +126,10 @@ class Plots:
         if not self.fit.sigma:
             return
         second = next(places)
-        if column == 1:  # a page break must not cut a chart
-            sheet.cells.row_breaks.append(Break(second[0] - 1))
+        if place.column == 1:  # a page break must not cut a chart
+            sheet.page.row_breaks.append(Break(second.row - 1))
         zero = Plot(self._ends("Fitted range"), store(self.sheet, "Zero", [Live("0", 0.0)] * 2), styles.ORANGE, 1.5)
-        plots = [Plot(self.fitted, store(self.sheet, "Residual", self._cells("residual"))), zero]
+        plots = [Plot(self.fitted, store(self.sheet, "Residual", self._cells("residual")), self.colour), zero]
         charts.add_scatter(
             sheet,
             second,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from openpyxl.utils import get_column_letter
 
 from regfuncs.predictions import as_numbers, predict_at
 from regfuncs.report import styles
@@ -57,7 +58,7 @@ def write_predict(sheet: Sheet, derivation: Derivation, errors: Errors, points: 
             values = (equations.terms(point) - equations.means)[0].tolist()
             for column, (term, value) in enumerate(zip(terms, values, strict=True), mark_column + 1):
                 sheet.put(row, column, guarded(f'IF({is_filled},{term},"")', value, ""))
-                sheet.cells.column_dimensions[sheet.cells.cell(row, column).column_letter].hidden = True
+                sheet.page.column_dimensions[get_column_letter(column)].hidden = True
         value, variance = derivation.at(xs, sheet.near(row, mark_column + 1, mark_column + len(terms)))
         fitted, error, t = sheet.near(row, inputs + 1), sheet.near(row, inputs + 2), f"TINV(0.05,{errors.df})"
         new = f"{t}*SQRT({error}^2+{errors.sigma}^2)"

@@ -1,5 +1,6 @@
 """Saving the workbook with a value in every formula, whole or not at all."""
 
+import functools
 import io
 import os
 import re
@@ -9,12 +10,13 @@ from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import escape
 
+from openpyxl.utils import get_column_letter
 from openpyxl.writer.excel import ExcelWriter
 
 from regfuncs.errors import InputError
-from regfuncs.report.sheet import Book, cell_text
+from regfuncs.report.sheet import Book, Sheet, clean
 
-_FORMULA_CELL = re.compile(r'<c r="(\w+)"([^>]*)>(<f>[^<]*</f>)<v ?/?>(?:</v>)?')
+_SHEET_DATA = re.compile("<sheetData ?/>|<sheetData>.*</sheetData>", re.DOTALL)
 
 
 def check_target(path: Path, data: Any, overwrite: bool) -> None:
@@ -40,7 +42,7 @@ def save(book: Book, path: Path, overwrite: bool) -> None:
     book.workbook.properties.creator = "regfuncs"
     plain = io.BytesIO()
     ExcelWriter(book.workbook, zipfile.ZipFile(plain, "w")).save()
-    cached = {sheet.cells.path[1:]: sheet.cached for sheet in book.sheets}
+    sheets = {sheet.page.path[1:]: sheet for sheet in book.sheets}
     partial = path.with_name(f".regfuncs-{secrets.token_hex(6)}.tmp")
     try:
         with (
@@ -49,7 +51,7 @@ def save(book: Book, path: Path, overwrite: bool) -> None:
         ):
             for name in source.namelist():
                 part = source.read(name)
-                target.writestr(name, _with_values(part.decode(), cached[name]) if name in cached else part)
+                target.writestr(name, _with_cells(part.decode(), sheets[name]) if name in sheets else part)
         check_target(path, None, overwrite)  # it may have appeared during a long run
         os.replace(partial, path)
     except OSError as error:
@@ -60,18 +62,33 @@ def save(book: Book, path: Path, overwrite: bool) -> None:
         partial.unlink(missing_ok=True)
 
 
-def _with_values(xml: str, values: dict[str, Any]) -> str:
-    """openpyxl writes formulas without values, which pandas, previews and Protected View would show as blanks."""
+def _with_cells(xml: str, sheet: Sheet) -> str:
+    """openpyxl would write formulas without values, which pandas, previews and Protected View show as blanks, and
+    numbers with 16 digits, where a double needs 17."""
+    rows = []
+    for row in sorted(sheet.rows.keys() | sheet.heights.keys()):
+        height = f' ht="{sheet.heights[row]:.1f}" customHeight="1"' if row in sheet.heights else ""
+        cells = [_cell(f"{get_column_letter(column)}{row}", *cell) for column, cell in sorted(sheet.rows[row].items())]
+        rows.append(f'<row r="{row}"{height}>{"".join(cells)}</row>')
+    return _SHEET_DATA.sub(lambda _: f"<sheetData>{''.join(rows)}</sheetData>", xml, 1)
 
-    def fill(match: re.Match[str]) -> str:
-        address, attributes, formula = match.groups()
-        value = values[address]
-        if value is None:
-            kind, content = ' t="e"', "#N/A"  # a point that a chart leaves out
-        elif isinstance(value, str):
-            kind, content = ' t="str"', escape(cell_text(value))
-        else:
-            kind, content = "", repr(value)
-        return f'<c r="{address}"{attributes}{kind}>{formula}<v>{content}</v>'
 
-    return _FORMULA_CELL.sub(fill, xml)
+def _cell(address: str, style: int, formula: str | None, value: Any) -> str:
+    start = f'<c r="{address}" s="{style}"'
+    if formula is None:
+        if value is None or value == "":
+            return start + "/>"
+        if isinstance(value, str):  # never a formula or an error, however it starts
+            return f'{start} t="inlineStr"><is><t xml:space="preserve">{_text(value)}</t></is></c>'
+        return f"{start}><v>{value!r}</v></c>"
+    if value is None:  # a point that a chart leaves out
+        return f'{start} t="e"><f>{escape(formula)}</f><v>#N/A</v></c>'
+    if isinstance(value, str):
+        return f'{start} t="str"><f>{escape(formula)}</f><v>{_text(value)}</v></c>'
+    return f"{start}><f>{escape(formula)}</f><v>{value!r}</v></c>"
+
+
+@functools.lru_cache(maxsize=64)
+def _text(label: str) -> str:
+    # Excel reads _x0041_ as an escape for A, unless its underscore is escaped in turn.
+    return escape(re.sub("_(?=x[0-9A-Fa-f]{4}_)", "_x005F_", clean(label)))

@@ -1,12 +1,13 @@
 """A worksheet that is written with Live cells, and sizes its own columns and rows."""
 
-import copy
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from openpyxl import Workbook
+from openpyxl.cell import WriteOnlyCell
 from openpyxl.utils import get_column_letter
 from openpyxl.workbook.defined_name import DefinedName
 
@@ -22,12 +23,13 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 
 def clean(label: str) -> str:
     """Users' text without what XML cannot hold."""
-    return _NOT_IN_XML.sub("\ufffd", label)[:2000]
+    return _NOT_IN_XML.sub("\ufffd", label)[:32_000]
 
 
-def cell_text(label: str) -> str:
-    """Excel reads _x0041_ in a cell as an escape for A, unless its underscore is escaped in turn."""
-    return re.sub("_(?=x[0-9A-Fa-f]{4}_)", "_x005F_", clean(label))
+class Cell(NamedTuple):
+    style: int
+    formula: str | None
+    value: Any
 
 
 class Book:
@@ -35,13 +37,20 @@ class Book:
         self.workbook = Workbook()
         self.workbook.remove(self.workbook.active)
         self.sheets: list[Sheet] = []
-        self.looks: dict[Look, Any] = {}
+        self._styles: dict[Look, int] = {}
+
+    def style_of(self, look: Look) -> int:
+        if look not in self._styles:
+            sample = WriteOnlyCell(self.workbook.worksheets[0])
+            look.apply(sample)
+            self._styles[look] = sample.style_id
+        return self._styles[look]
 
     def add(self, kind: str, group: str | None = None, live: bool = True) -> "Sheet":
         """A sheet named for its kind and its group, as far as Excel's rules for names allow."""
         label = "" if group is None else " ".join(re.sub(r"[\[\]:*?/\\'\"\x00-\x1f\ufffd]", " ", clean(group)).split())
         label = label.encode("utf-16-le")[:32].decode("utf-16-le", "ignore").strip()  # Excel counts 31 UTF-16 units
-        taken = {sheet.cells.title.casefold() for sheet in self.sheets}
+        taken = {sheet.page.title.casefold() for sheet in self.sheets}
         titles = (f"{label} {f'({count}) ' * (count > 1)}{kind}".strip() for count in range(1, len(taken) + 2))
         title = next(title for title in titles if title.casefold() not in taken)
         self.sheets.append(Sheet(self, self.workbook.create_sheet(title), live))
@@ -49,13 +58,17 @@ class Book:
 
 
 class Sheet:
-    def __init__(self, book: Book, cells: Any, live: bool) -> None:
-        self.book, self.cells, self.live = book, cells, live
-        self.prefix = f"'{cells.title}'!"
-        self.cached: dict[str, Any] = {}  # each formula's value, by address
+    """`page` is openpyxl's worksheet. It holds everything but the cells, which `saving` writes from `rows`."""
+
+    def __init__(self, book: Book, page: Any, live: bool) -> None:
+        self.book, self.page, self.live = book, page, live
+        self.prefix = f"'{page.title}'!"
+        self.rows: dict[int, dict[int, Cell]] = defaultdict(dict)
+        self.heights: dict[int, float] = {}
         self.widths: dict[int, float] = {}
+        self.has_side_charts = False
         self._wrapped: list[tuple[int, int, int, str, Look]] = []
-        cells.sheet_view.showGridLines = False
+        page.sheet_view.showGridLines = False
 
     def ref(self, row: int, column: int, last_row: int = 0, last_column: int = 0) -> str:
         first = f"{self.prefix}${get_column_letter(column)}${row}"
@@ -74,7 +87,7 @@ class Sheet:
         """Write text, a number or a Live, and return the cell as a Live. None leaves it empty."""
         value = self._write(row, column, content, look)
         if span > 1:
-            self.cells.merge_cells(start_row=row, end_row=row, start_column=column, end_column=column + span - 1)
+            self.page.merge_cells(start_row=row, end_row=row, start_column=column, end_column=column + span - 1)
         elif value is not None:
             self.widen(column, _shown_width(value, look))
         if look.wrap and isinstance(value, str):
@@ -96,14 +109,14 @@ class Sheet:
         ]
 
     def repeat_header(self, row: int) -> None:
-        self.cells.freeze_panes = f"A{row + 1}"
-        self.cells.print_title_rows = f"{row}:{row}"
+        self.page.freeze_panes = f"A{row + 1}"
+        self.page.print_title_rows = f"{row}:{row}"
 
     def widen(self, column: int, width: float) -> None:
         self.widths[column] = max(self.widths.get(column, NARROWEST), width)
 
     def name(self, name: str, cell: Live, everywhere: bool) -> None:
-        (self.book.workbook if everywhere else self.cells).defined_names[name] = DefinedName(
+        (self.book.workbook if everywhere else self.page).defined_names[name] = DefinedName(
             name, attr_text=cell.formula
         )
 
@@ -112,36 +125,27 @@ class Sheet:
 
     def finish(self) -> None:
         """Set the widths and heights, which Excel does not work out for merged or calculated text, and the page."""
-        for column in range(1, self.cells.max_column + 1):
-            self.cells.column_dimensions[get_column_letter(column)].width = self.width_of(column, 1)
+        self.page.cell(max(self.rows, default=1), max(map(max, self.rows.values()), default=1))  # sets the extent
+        for column in range(1, self.page.max_column + 1):
+            self.page.column_dimensions[get_column_letter(column)].width = self.width_of(column, 1)
         for row, column, span, value, look in self._wrapped:
             room = self.width_of(column, span) * 11 / look.size * (0.95 if look.bold else 1.05)
             lines = sum(max(1, math.ceil(display_width(line) / room)) for line in value.split("\n"))
-            dimension = self.cells.row_dimensions[row]
-            dimension.height = min(max(dimension.height or 0, lines * look.size * LINE_HEIGHT + 3), 409)
-        setup = self.cells.page_setup
-        setup.orientation = "landscape" if self.width_of(1, self.cells.max_column) > 130 else "portrait"
+            self.heights[row] = min(max(self.heights.get(row, 0), lines * look.size * LINE_HEIGHT + 3), 409)
+        setup = self.page.page_setup
+        is_wide = self.width_of(1, self.page.max_column) > 175
+        setup.orientation = "landscape" if is_wide or self.has_side_charts else "portrait"
         setup.fitToWidth, setup.fitToHeight = 1, 0
-        self.cells.sheet_properties.pageSetUpPr.fitToPage = True
-        self.cells.page_margins.left = self.cells.page_margins.right = 0.5
-        self.cells.page_margins.top = self.cells.page_margins.bottom = 0.6
+        self.page.sheet_properties.pageSetUpPr.fitToPage = True
+        self.page.page_margins.left = self.page.page_margins.right = 0.5
+        self.page.page_margins.top = self.page.page_margins.bottom = 0.6
 
     def _write(self, row: int, column: int, content: Any, look: Look) -> Any:
-        cell = self.cells.cell(row, column)
         value = content.value if isinstance(content, Live) else content
         if isinstance(value, float) and not math.isfinite(value):
             value = UNDEFINED
-        if isinstance(content, Live) and self.live:
-            cell.value = "=" + content.formula.replace(self.prefix, "")
-            self.cached[cell.coordinate] = value
-        elif isinstance(value, str):
-            cell.value, cell.data_type = cell_text(value) or None, "s"  # never a formula or an error, however it starts
-        elif value is not None:
-            cell.value, cell.data_type = repr(value), "n"  # openpyxl would write 16 digits, and a double needs 17
-        if look not in self.book.looks:
-            look.apply(cell)
-            self.book.looks[look] = cell._style
-        cell._style = copy.copy(self.book.looks[look])  # twenty times as fast as setting each part
+        formula = content.formula.replace(self.prefix, "") if isinstance(content, Live) and self.live else None
+        self.rows[row][column] = Cell(self.book.style_of(look), formula, value)
         return value
 
 

@@ -9,6 +9,7 @@ from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
 from regfuncs.report.live import is_number
 
 NAVY, BLUE, ORANGE, GREY, PALE_GREY = "1F3864", "2F6DB5", "D9730D", "6B7280", "E3E6EA"
+PALE_BLUE = "9DBFE6"
 SERIES_COLOURS = (BLUE, ORANGE, "2E8B57", "B03060", "6A51A3", "8C6D31", "17A2B8", "555555", "C9A800", "E377C2")
 
 WHOLE, PROPORTION, P_VALUE = "#,##0", "0.0000", "[=0]0;[<0.0001]0.00E+00;0.0000"

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from regfuncs import tables
-from regfuncs.report import charts, sentences, styles
+from regfuncs.report import sentences, styles
+from regfuncs.report.charts import Place
 from regfuncs.report.derivation import Derivation
 from regfuncs.report.live import Live, guarded, text
 from regfuncs.report.plots import Plots
@@ -58,12 +59,13 @@ def write_summary(sheet: Sheet, derivation: Derivation, errors: Errors, plots: P
 
     first_sentence = 5
     chart_row = first_sentence + len(sentences.readings(derivation, Live("", 0), Live("", 0))) + 1
-    plots.add_fit(sheet, (chart_row, 1, SPAN))
-    results, end = _write_tables(sheet, chart_row + charts.ROWS + 1, derivation, errors)
+    place = Place(chart_row, 1, SPAN, 20)
+    plots.add_fit(sheet, place)
+    results, end = _write_tables(sheet, chart_row + place.rows + 1, derivation, errors)
     sheet.put(4, 1, sentences.caveat(derivation, errors, results.r2), styles.WARNING, SPAN)
     for row, sentence in enumerate(sentences.readings(derivation, results.r2, results.p_value), first_sentence):
         sheet.put(row, 1, sentence, styles.PROSE, SPAN)
-    where = f" The data are on the sheet {data.sheet.cells.title}." * subject.is_live
+    where = f" The data are on the sheet {data.sheet.page.title}." * subject.is_live
     _write_notes(sheet, end + 1, subject, subject.liveness() + where)
 
     named = {"n": results.n, "r_squared": results.r2}

@@ -28,7 +28,7 @@ class Steps:
 
     def section(self, title: str) -> None:
         self.sheet.put(self.row, 1, title, styles.HEADING, SPAN)
-        self.sheet.cells.row_dimensions[self.row].height = 24
+        self.sheet.heights[self.row] = 24
         self.row += 1
 
     def add(

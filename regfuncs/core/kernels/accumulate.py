@@ -147,10 +147,10 @@ def _find_runs(owners: Pointer, rows: int, ends: Pointer) -> int:
     changes = 0
     for i in range(1, rows):
         changes += owners[i] != owners[i - 1]
-    if (changes + 1) * SHORTEST_RUN > rows:
-        return 0
     if not changes:
         return _one_run(rows, ends)
+    if (changes + 1) * SHORTEST_RUN > rows:
+        return 0
     ends[0], runs = 0, 1
     for i in range(1, rows):
         ends[runs] = i

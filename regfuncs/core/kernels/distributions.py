@@ -1,31 +1,33 @@
-"""The F and t distributions.
+"""The F and t distributions. The tests hold them to SciPy's.
 
-Quantiles are SciPy's. Tail areas are computed here, eight at a time: a rolling window needs one for every row, and
-SciPy's take longer than the rest of the fit. The tests hold them to SciPy's.
+SciPy is not used here for two reasons. A rolling window needs a tail area for every row, and SciPy's take as long as
+the rest of the query; these are computed eight at a time. And importing it nearly doubles the time of a command.
 """
 
 import math
 
-from numba import types
-
-from regfuncs.core import native
-from regfuncs.core.kernels.compiler import compiled, external, inlined
-from regfuncs.core.kernels.lanes import Lanes, any_lane, splat, sqrt, where
+from regfuncs.core.kernels.compiler import compiled, inlined
+from regfuncs.core.kernels.lanes import Lanes, any_lane, first_lanes, splat, sqrt, where
 from regfuncs.core.kernels.memory import doubles, stack_square
 from regfuncs.core.layout import WIDTH
 
-_stdtrit = external(
-    native.scipy_special, "__pyx_fuse_0stdtrit", types.float64(types.float64, types.float64, types.int32)
-)
-
-MOST_STEPS = 2000
+MOST_STEPS, MOST_NEWTON_STEPS = 2000, 60
+NUDGE = 1e-6  # to measure a slope by
 ROOT_PI = math.sqrt(math.pi)
 
 
-@inlined
+@compiled
 def t_critical(df: float, level: float) -> float:
-    """The t that leaves 1 − level in the two tails."""
-    return -_stdtrit(df, (1.0 - level) / 2.0, 0) if df >= 1.0 else math.nan
+    """The t that leaves 1 − level in the two tails, by Newton's method on log tail against log t, which is concave."""
+    places = stack_square()
+    tails, t = doubles(places), 2.0
+    for _ in range(MOST_NEWTON_STEPS):
+        places[0] = f_tail(where(first_lanes(1), t * t, t * t * (1.0 + 2.0 * NUDGE)), splat(1.0), splat(df))
+        step = math.log((1.0 - level) / tails[0]) * NUDGE / math.log(tails[1] / tails[0])
+        if not abs(step) > 1e-13:
+            return t * (1.0 + step)
+        t *= math.exp(max(-1.0, min(step, 1.0)))
+    return t
 
 
 @compiled

@@ -5,8 +5,8 @@ import math
 from regfuncs.core.kernels.compiler import inlined
 from regfuncs.core.kernels.distributions import f_tail, t_critical
 from regfuncs.core.kernels.lanes import splat
-from regfuncs.core.kernels.memory import doubles, integers, stack_square
-from regfuncs.core.layout import HAS_INTERCEPT, WIDTH, Fault, Head, model_offsets
+from regfuncs.core.kernels.memory import Pointer, doubles, integers, stack_square
+from regfuncs.core.layout import HAS_INTERCEPT, TRACE, WIDTH, Fault, Head, model_offsets
 
 inlined(model_offsets)
 
@@ -47,7 +47,18 @@ def term_table(model_address: int, critical: int, fields: int, offset: int) -> i
             doubles(out[0])[row] = estimate
             doubles(out[1])[row] = error
             doubles(out[2])[row] = ratios[lane] if error else math.nan
-            doubles(out[3])[row] = ratios[WIDTH + lane]
+            doubles(out[3])[row] = ratios[WIDTH + lane] if error or not _is_trace(model, start + lane) else math.nan
             doubles(out[4])[row] = estimate - t * error
             doubles(out[5])[row] = estimate + t * error
     return Fault.NONE.value
+
+
+@inlined
+def _is_trace(model: Pointer, term: int) -> bool:
+    """In a perfect fit every coefficient is certain, but for one that would be 0 without the inputs' rounding."""
+    degree = int(model[Head.degree.value])
+    estimates, _, reaches, _, _, _, _, _ = model_offsets(int(model[Head.terms.value]), degree)
+    size = abs(model[estimates + term])
+    for _ in range(term if degree > 1 else min(term, 1)):
+        size *= model[reaches + (term - 1 if degree == 1 else 0)]
+    return size < TRACE * model[Head.y_spread.value]

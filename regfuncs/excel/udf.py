@@ -1,0 +1,54 @@
+"""Declaring a worksheet function."""
+
+import functools
+import inspect
+import logging
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from xlwings import arg, func
+
+from regfuncs.errors import InputError
+from regfuncs.excel.cells import NUM, VALUE, CellError
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+CATEGORY = "regfuncs"
+ARGUMENT_HELP = {
+    "known_y": "The observed values of y: one column or one row.",
+    "known_x": "The values of x, beside known_y. Where several predictors are allowed, a column for each.",
+    "x": "The value, or values, of x at which to predict.",
+    "new_x": "The values of x at which to predict, laid out like known_x.",
+    "const": "TRUE or omitted fits an intercept. FALSE forces the fit through the origin.",
+    "stats": "TRUE adds standard errors, r squared, F and the sums of squares.",
+    "weights": "A weight for each row, 0 or more. Omit it for equal weights.",
+    "degree": "The degree of a polynomial in one x, from 1 to 20. Omit it for a straight line.",
+    "level": "The confidence level. Omit it for 0.95.",
+    "name": 'The statistic, such as "slope", "r2", "sigma" or "p_value".',
+}
+VBA_NAMES = {"const": "constant", "name": "statistic"}  # these are VBA's own words
+
+
+def worksheet_function(function: F) -> F:
+    """Register with xlwings, with help for each argument, so that any failure is an error value and not a traceback."""
+
+    @functools.wraps(function)
+    def guarded(*arguments: Any, **named: Any) -> Any:
+        try:
+            return function(*arguments, **named)
+        except CellError as error:
+            return str(error)
+        except InputError:
+            return NUM
+        except Exception:
+            logging.getLogger("regfuncs").exception("%s failed", function.__name__)
+            return VALUE
+
+    declared: Any = guarded
+    for name in inspect.signature(function).parameters:
+        # Without err_to_str, an error cell would arrive as a blank and its row would vanish.
+        declared = arg(name, ndim=2, err_to_str=True, doc=ARGUMENT_HELP[name])(declared)
+    declared = func(category=CATEGORY)(declared)
+    for argument in getattr(declared, "__xlfunc__", {}).get("args", ()):  # Import Functions writes these names in VBA
+        argument["name"] = VBA_NAMES.get(argument["name"], argument["name"])
+    return cast(F, declared)
