@@ -76,7 +76,8 @@ def damaged(rng):
         ),
         "numbers": f"unhex('{numbers[: rng.choice([None] * 6 + [0, 9, 80])].hex()}')",
     }
-    return f"{{'model': struct_pack({', '.join(f'{name} := {part}' for name, part in rng.sample(sorted(parts.items()), 3))})}}"
+    fields = ", ".join(f"{name} := {part}" for name, part in rng.sample(sorted(parts.items()), 3))
+    return f"struct_pack(model := struct_pack({fields}))"
 
 
 def anything(rng, count):
@@ -127,7 +128,8 @@ def main(seed, count):
     rng, con, answered = random.Random(seed), regfuncs.connect(), 0
     con.execute(
         """CREATE TABLE plain AS SELECT i, (i * 37 % 101)::DOUBLE AS stored FROM range(2500) r(i);
-           CREATE TABLE few AS SELECT i % 5 AS g, avg(stored) AS looked_up, regr_fit(i, {'a': stored, 'b': sin(i)}) AS own
+           CREATE TABLE few AS SELECT i % 5 AS g, avg(stored) AS looked_up,
+               regr_fit(i, {'a': stored, 'b': sin(i)}) AS own
                FROM plain GROUP BY g;
            CREATE VIEW t AS FROM plain JOIN few ON i % 5 = g, (SELECT own AS shared FROM few LIMIT 1)"""
     )

@@ -26,7 +26,8 @@ def test_a_database_opened_before_the_import_says_what_to_do():
         import duckdb
         early = duckdb.connect()
         import regfuncs
-        for attempt in lambda: regfuncs.register(early), lambda: regfuncs.fit("y", "x", data=early.sql("SELECT 1 x, 2 y")):
+        rows = early.sql("SELECT 1 AS x, 2 AS y")
+        for attempt in lambda: regfuncs.register(early), lambda: regfuncs.fit("y", "x", data=rows):
             try:
                 attempt()
             except regfuncs.SetupError as error:
@@ -117,7 +118,8 @@ def test_ctrl_c_while_binding_or_running_leaves_the_connection_usable():
                 raise KeyboardInterrupt
         signal.signal(signal.SIGALRM, interrupt)
         con, stopped = regfuncs.connect(), 0
-        binding = "SELECT " + ", ".join(f"regr_equation(regr_fit(i, i, min_n := {n}))" for n in range(30)) + " FROM range(99) r(i)"
+        calls = ", ".join(f"regr_equation(regr_fit(i, i, min_n := {n}))" for n in range(30))
+        binding = f"SELECT {calls} FROM range(99) r(i)"
         running = "SELECT regr_fit(i, i) FROM range(1_000_000_000_000) r(i)"
         expected = con.execute(binding).fetchall()
         random.seed(0)
@@ -156,6 +158,7 @@ def test_child_processes(tmp_path, method):
 def test_five_million_groups_spill_under_a_200_mb_limit(tmp_path):
     code = """
         con = regfuncs.connect(config={"memory_limit": "200MB", "threads": 2, "temp_directory": "spill"})
+        con.execute("SET enable_progress_bar = false")
         fits = (
             "SELECT g, regr_fit(g * i, i) AS fit FROM (SELECT i, i % 5_000_000 AS g FROM range(15_000_000) r(i))"
             " GROUP BY g"
@@ -185,7 +188,8 @@ def test_many_queries_do_not_grow_memory():
     code = f"""
     con = regfuncs.connect()
     def step(i):
-        con.execute(f"SELECT regr_predict(regr_fit(i, {{{{'a{{i}}': i}}}}, min_n := {{i}}), 1) FROM range(9) r(i)").fetchall()
+        fit = f"regr_fit(i, struct_pack(a{{i}} := i), min_n := {{i}})"
+        con.execute(f"SELECT regr_predict({{fit}}, 1) FROM range(9) r(i)").fetchall()
     print(growth(step, {QUERIES}))
     """
     assert float(survive(GROWTH + code)) < 2

@@ -89,7 +89,7 @@ def _write_sheets(book: Book, subject: Subject, points: Sequence[Sequence[Any]])
         beside = subject.count > 20  # a long table would push the charts out of sight
         plots.add_diagnostics(
             errors_sheet,
-            Place(FIRST_ROW, residuals.SPAN + 2, 7, 15) if beside else Place(errors.next_row, 1, residuals.SPAN),
+            Place(FIRST_ROW, residuals.SPAN + 2, 9, 15) if beside else Place(errors.next_row, 1, residuals.SPAN),
         )
     results = write_summary(summary, derivation, errors, plots)
     write_predict(predict, derivation, errors, points)
