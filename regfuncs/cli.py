@@ -150,7 +150,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows may not take a column's name
     try:
-        commands(prog_name="regfuncs", standalone_mode=False)
+        commands(prog_name="regfuncs", standalone_mode=False, windows_expand_args=False)
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())
     except click.UsageError as error:

@@ -12,10 +12,12 @@ from regfuncs.core.model import Model
 from regfuncs.core.plan import check_names, check_shape, make_plan
 from regfuncs.errors import InputError
 from regfuncs.result import Fit
-from regfuncs.sources.arrays import Labelled, as_scannable, check_lengths, predictor_columns, rows_by_label, to_column
+from regfuncs.sources.arrays import Labelled, as_scannable, check_lengths, is_scalar, to_column
 from regfuncs.sources.grouping import Group, fit_groups
+from regfuncs.sources.labels import rows_by_label
 from regfuncs.sources.opening import with_table
 from regfuncs.sources.options import ReadOptions
+from regfuncs.sources.predictors import predictor_columns
 from regfuncs.sources.table import Selection
 
 
@@ -68,7 +70,7 @@ def fit_by(
 
 def column_names(y: Any, x: Any, weights: Any = None, by: Any = None) -> Selection:
     """The arguments that go with `data=`, checked."""
-    predictors = tuple(x) if isinstance(x, list | tuple) else (x,)
+    predictors = (x,) if is_scalar(x) else tuple(x)
     optional = [(label, name) for label, name in (("weights", weights), ("by", by)) if name is not None]
     for label, name in [("y", y), *[("x", name) for name in predictors or [x]], *optional]:
         if not isinstance(name, str):

@@ -6,10 +6,13 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
+import numpy as np
+
 from regfuncs.errors import InputError
 from regfuncs.result import Fit
-from regfuncs.sources.arrays import as_floats, pick_named, to_column
+from regfuncs.sources.arrays import as_floats, is_scalar, to_column
 from regfuncs.sources.grouping import Group
+from regfuncs.sources.predictors import named_columns, named_row, pick_named
 
 
 def parse_point(text: str, fit: Fit) -> tuple[Any, ...]:
@@ -60,14 +63,18 @@ def read_points(given: Any, fit: Fit) -> list[tuple[Any, ...]]:
     if given is None:
         return []
     names = fit.model.predictors
-    is_list = hasattr(given, "__iter__") and not isinstance(given, str | Mapping)
+    if len(names) > 1 and (row := named_row(given)):
+        given = row
+    if (columns := named_columns(given)) is not None:
+        chosen = pick_named(columns, names).values()
+        given = list(zip(*[[values] if is_scalar(values) else np.asarray(values) for values in chosen], strict=True))
+    is_list = hasattr(given, "__iter__") and not isinstance(given, str)
     items = list(given) if is_list else [given]
     if len(names) > 1 and items and not hasattr(items[0], "__iter__"):
         items = [items]
     points = []
     for item in items:
-        if isinstance(item, str):
-            item = parse_point(item, fit)
+        item = parse_point(item, fit) if isinstance(item, str) else named_row(item) or item
         point = tuple(
             pick_named(item, names).values()
             if isinstance(item, Mapping)

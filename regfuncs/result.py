@@ -16,7 +16,8 @@ from regfuncs.core.plan import NAME_SEPARATOR
 from regfuncs.core.stored import read_model
 from regfuncs.core.worked import Worked, work_through
 from regfuncs.errors import InputError
-from regfuncs.sources.arrays import as_floats, check_lengths, match_predictors, to_column
+from regfuncs.sources.arrays import as_floats, check_lengths, to_column
+from regfuncs.sources.predictors import match_predictors
 
 T = TypeVar("T")
 STATS = struct.Struct(f"{STAT_COUNT}d")

@@ -9,7 +9,7 @@ from helpers import BASE_X, BASE_Y, ROOT, cli, run
 from oletools.olevba import VBA_Parser
 from pyopenvba.apps.excel import ExcelApplication
 
-from regfuncs import excel
+from regfuncs import SetupError, excel
 from regfuncs.excel import addin
 from regfuncs.excel.cells import ERROR_CODES
 
@@ -57,6 +57,16 @@ def test_install_builds_for_this_python_and_says_how_to_undo_it(tmp_path):
 def test_install_elsewhere_than_windows_needs_a_folder():
     result = cli("excel", "install")
     assert (result.returncode, "--to FOLDER" in result.stderr) == (2, True)
+
+
+def test_a_python_whose_xlwings_dll_excel_could_not_load_is_refused(tmp_path):
+    for folder in "plain", "北":
+        (tmp_path / folder / "Scripts").mkdir(parents=True)
+        (tmp_path / folder / "xlwings64-0.37.8.dll").touch()
+    addin.check_interpreter(tmp_path / "plain" / "Scripts" / "python.exe", "cp1252")
+    for python in tmp_path / "北" / "Scripts" / "python.exe", tmp_path / "user" / "python.exe":
+        with pytest.raises(SetupError, match="virtual environment"):
+            addin.check_interpreter(python, "cp1252")
 
 
 def test_the_interpreters_path_stays_text_and_no_workbook_can_change_it(modules):

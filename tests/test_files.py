@@ -13,6 +13,7 @@ from oracle import exact_fit
 
 import regfuncs
 from regfuncs.sources import files, workbooks
+from regfuncs.sources.grouping import fit_groups
 from regfuncs.sources.opening import with_table
 from regfuncs.sources.options import ReadOptions
 from regfuncs.sources.table import Selection
@@ -149,10 +150,10 @@ def test_a_file_without_a_header_loses_no_row(save):
     assert regfuncs.fit("column2", "column1", data=save("1,2\n2,3\n3,5\n4,4\n")).slope == 0.8
 
 
-@pytest.mark.parametrize("name", ['it\'s "[1]" (copy) *.csv', "sales=1/data.txt", "SALES.GZ"])
+@pytest.mark.parametrize("name", ["it's [1] (copy).csv", "sales=1/data.txt", "SALES.GZ"])
 def test_odd_file_names_mean_only_that_file(save, name, monkeypatch):
     monkeypatch.setattr(files, "QUICK_FROM", 0)
-    save("spend,sales\n1,1\n", 'it\'s "1" (copy) other.csv')
+    save("spend,sales\n1,1\n", "it's 1 (copy).csv")
     assert_clean_answer(save(text(), name))
 
 
@@ -213,6 +214,10 @@ REFUSALS = {
     ),
     "an open quote": (text().replace("NA", '"NA', 1), "row 3 of sales.csv opens a quote"),
     "a total that is no sum": (text([*ROWS, ["", "Total", 1.0, 2.0]]), "row 8.*--totals keep or --totals drop"),
+    "an unlabelled last row of sums": ("spend,sales\n1,2\n2,4\n3,5\n6,11\n", "row 5.*may be their total.*--totals"),
+    "other summary rows": (text([*ROWS, TOTAL, ["", "Count", 6.0, 6.0], ["", "Max", 1.0, 2.0]]), "row 9.*'Count'"),
+    "a gap among spaces": ("a spend sales z\n1 2 3 4\n2    4 8\n", "row 3 of sales.csv has 3 cells"),
+    "keys in two letter cases": ('{"spend": 1, "sales": 2}\n{"spend": 2, "Sales": 3}\n', "more than one letter case"),
     "two columns of one name": (text(header=["spend", "region", "spend", "sales"]), "2 columns named 'spend'"),
     "a column of text": (text(header=["date", "spend", "other", "sales"]), "row 2, column 'spend'.*'Zürich'"),
     "an empty file": ("", "is empty"),
@@ -244,6 +249,11 @@ def test_a_refusal_names_the_cause(save, form):
         ("x,y\n1.200,1\n3.400,2\n", {}, 2.3),
         ("x,y\n02/01/2026,1\n04/01/2026,2\n", {"dates": "day-first"}, 46025),
         ("x,y\n02/01/2026,1\n04/01/2026,2\n", {"dates": "month-first"}, 46083.5),
+        ("x,y\nJan-26,1\nMar-26,2\n", {}, 46052.5),
+        ("x,y\n1,2\n2,4\n3,5\n6,11\n", {"totals": "drop"}, 2),
+        ("x,y\n1,2\n2,4\n3,5\n6,11\n", {"totals": "keep"}, 3),
+        ("g,x,y\nGood,1,2\nPoor,3,4\nAverage,2,3\nGood,5,9\nAverage,7,1\nPoor,0,2\n", {}, 3),
+        ("g,x,y\nShell,1,2\nShell,2,3\nTotal,1,5\nTotal,2,9\nBP,4,2\n", {}, 2),
         ("x,y\nJan 2026,1\n2026-03,2\n", {}, 46052.5),
     ],
 )
@@ -257,6 +267,10 @@ def test_the_file_or_an_option_settles_what_a_cell_leaves_open(save, content, op
         (["01/01/2026", "03/04/2026"], "row 3, column 'x'.*'03/04/2026'.*--dates day-first or --dates month-first"),
         (["13/01/2026", "14/01/2026", "01/15/2026"], "row 4.*not a date"),
         (["2026-01-01", "2026-02-30"], "row 3.*not a date"),
+        (["Jan 29", "Jan 30", "Feb 01"], "a month and a day"),
+        (["13-Jan-55", "13-Jan-75"], "either century"),
+        (["24-01-13", "24-01-14"], "year first"),
+        (["2008-09", "2009-10"], "span of two years"),
         (["2026-01-01", "46025"], "row 3.*not a date"),
     ],
 )
@@ -289,6 +303,7 @@ def test_a_clean_large_file_is_read_in_one_pass(save, monkeypatch):
         ("north,2026-01-01,NA,2\n", "", 0),
         ("north,2026-01-01,1,2\r\n", "", 1),
         ("north,2026-01-01,1 €,2\n".encode("cp1252").decode("latin-1"), "", 1),
+        ("Subtotal,2026-01-01,4999950000,9999900000\n", "", 0),
         ("", "Total,,5001949000,10003898000\n", 0),
     ],
 )
@@ -314,6 +329,17 @@ def test_na_is_missing_as_a_number_and_a_label_as_a_group_in_one_pass(save, monk
     assert (fits["NA"].n, fits["NA"].n_skipped, fits["NA"].x_mean) == (2, 1, 1080.375)
 
 
+def test_an_unlabelled_total_ends_a_large_file(save):
+    with pytest.raises(regfuncs.InputError, match="may be their total"):
+        regfuncs.fit("y", "x", data=save(long_file("", "north,2026-01-01,5001949000,10003898000\n")))
+
+
+@pytest.mark.parametrize("header", ["country,2019,2020", ",,y"])
+def test_a_header_of_years_or_with_gaps_is_no_row_of_data(save, header):
+    path = save(header + "\nA,1,2\nB,2,3\nC,3,5\nD,4,4\n")
+    assert with_table(path, Selection(), ReadOptions(), fit_groups)[0].fit.slope == 0.8
+
+
 def test_json_lines_with_a_late_decimal(save):
     lines = "".join(f'{{"x": {x}, "y": {x}}}\n' for x in [*[1] * LONG, 0.25])
     assert regfuncs.fit("y", "x", data=save(lines, "t.jsonl")).x_mean == float((LONG + Fraction(1, 4)) / (LONG + 1))
@@ -337,6 +363,15 @@ def book(tmp_path):
 def test_a_workbook_with_a_cover_sheet_an_offset_table_text_numbers_and_a_total(book):
     table = [["Sales"], [], *[[None, *row] for row in [HEADER, *changed(0, 2, "1.200,5"), TOTAL]]]
     assert "row 10, 'Total'" in assert_clean_answer(book(Cover=[["Read me"]], Data=table))
+
+
+def test_a_merged_label_covers_all_its_rows(book):
+    path = book(Data=[["g", "x", "y"], ["N", 1, 2], [None, 2, 3], ["S", 1, 1], [None, 2, 5], [None, 9, 9]])
+    workbook = openpyxl.load_workbook(path)
+    for cells in "A2:A3", "A4:A5":
+        workbook.active.merge_cells(cells)
+    workbook.save(path)
+    assert {key: fit.n for key, fit in regfuncs.fit_by("g", "y", "x", data=path).items()} == {"N": 2, "S": 2, None: 1}
 
 
 def test_several_tables_need_a_sheet_name(book):

@@ -110,6 +110,16 @@ def test_data_by_column_name(data):
         regfuncs.fit("thy y", 'x"; --', data=data)
 
 
+def test_a_frame_with_periods_bins_durations_and_names_in_two_cases():
+    frame = pd.DataFrame({"X": Y, "x": X, "y": Y, "span": pd.to_timedelta(X, "D"), "bin": pd.cut(X, 2)})
+    frame["month"] = pd.period_range("2026-01", periods=4, freq="M")
+    assert [regfuncs.fit("y", frame.columns[at : at + 1], data=frame).slope for at in (1, 3)] == [0.8, 0.8]
+    assert [fit.slope for fit in regfuncs.fit_by("bin", "y", "x", data=frame).values()] == [1, -1]
+    assert next(iter(regfuncs.fit_by("month", "y", "x", data=frame))) == "2026-01"
+    with pytest.raises(regfuncs.InputError, match="letter case"):
+        regfuncs.fit("y", "x", data=pl.from_pandas(frame[["X", "x", "y"]]))
+
+
 def test_fit_by_on_sequences():
     fits = regfuncs.fit_by(np.repeat([2.0, np.nan, 1.0], 4), Y * 3, np.repeat([1, 2, 4], 4) * np.tile(X, 3))
     assert [(key, fit.slope) for key, fit in fits.items()] == [(1, 0.2), (2, 0.8), (None, 0.4)]

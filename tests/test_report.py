@@ -146,6 +146,12 @@ def test_the_murder_rate_prediction_and_sentences(reports):
     assert "The slope is distinguishable from 0 at the 5% level (p = 0.0002)." in summary
 
 
+@pytest.mark.parametrize("kind", [dict, pd.Series, lambda row: [pd.Series(row)], lambda row: pd.DataFrame([row])])
+def test_values_to_predict_at_are_matched_by_name(tmp_path, kind):
+    path = regfuncs.write_report(tmp_path / "r.xlsx", Y, {"a": X, "b": [1, 4, 9, 16]}, predict=kind({"b": 4, "a": 2}))
+    assert rows_of(path, "Predict")[4][:3] == [2, 4, 3.6]
+
+
 def test_defined_names_point_at_the_results(reports):
     book = openpyxl.load_workbook(reports["five"], data_only=True)
     found = {

@@ -88,9 +88,9 @@ def _machine_code(routine: str) -> bytes:
     content = json.dumps(symbols).encode() + b"\n" + code
     with contextlib.suppress(OSError):  # without a writable cache, each process compiles for itself
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
-            partial.write(hashlib.sha256(content).digest() + content)
-        os.replace(partial.name, path)
+        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            Path(scratch, "partial").write_bytes(hashlib.sha256(content).digest() + content)
+            os.replace(Path(scratch, "partial"), path)
     return content
 
 

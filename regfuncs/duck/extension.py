@@ -1,14 +1,16 @@
-"""Announcing the extension to DuckDB, and checking that a connection has it."""
+"""Announcing the extension to DuckDB, and connections that have it."""
 
+import contextlib
 import ctypes
 import re
+from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
 
 import duckdb
 
 from regfuncs.core import native
-from regfuncs.errors import SetupError
+from regfuncs.errors import InputError, SetupError
 
 SUPPORTED = "duckdb>=2.0.1,<2.1"  # the C API that we use is not yet stable
 
@@ -71,3 +73,14 @@ def register(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection
 def connect(*args: Any, **kwargs: Any) -> duckdb.DuckDBPyConnection:
     """`duckdb.connect`, for a connection that is sure to have regfuncs' SQL functions."""
     return register(duckdb.connect(*args, **kwargs))
+
+
+@contextlib.contextmanager
+def plain_errors() -> Iterator[None]:
+    """DuckDB's errors as ours, on one line and without its picture of the query."""
+    try:
+        yield
+    except duckdb.InterruptException:
+        raise KeyboardInterrupt from None
+    except duckdb.Error as error:
+        raise InputError(" ".join(str(error).split("\n\n")[0].split("Error: ", 1)[-1].split())) from error

@@ -1,30 +1,16 @@
 """Running a user's SQL for the command line, since DuckDB's own shell cannot load these functions."""
 
-import contextlib
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 import duckdb
 
-from regfuncs.duck.extension import connect
-from regfuncs.errors import InputError
+from regfuncs.duck.extension import connect, plain_errors
 from regfuncs.progress import progress
 
 _NO_RESULT = (["Count"], ["Success"])  # what CREATE, INSERT and SET answer
-
-
-@contextlib.contextmanager
-def plain_errors() -> Iterator[None]:
-    """DuckDB's errors as ours, on one line and without its picture of the query."""
-    try:
-        yield
-    except duckdb.InterruptException:
-        raise KeyboardInterrupt from None
-    except duckdb.Error as error:
-        raise InputError(" ".join(str(error).split("\n\n")[0].split("Error: ", 1)[-1].split())) from error
 
 
 def run_script(script: str) -> None:

@@ -25,6 +25,8 @@ def startup_folder() -> Path:
 
 def install(folder: Path | None) -> Path:
     target = (folder or startup_folder()) / FILE_NAME
+    if sys.platform == "win32":
+        check_interpreter(Path(sys.executable), "mbcs")
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         built = Path(scratch, FILE_NAME)
@@ -35,6 +37,16 @@ def install(folder: Path | None) -> Path:
         except PermissionError:
             raise InputError(f"{target} cannot be replaced; close Excel and run this again") from None
     return target
+
+
+def check_interpreter(python: Path, code_page: str) -> None:
+    """xlwings' VBA loads its DLL from beside Python or the folder above, through a call that is not Unicode."""
+    has_dll = any(any(folder.glob("xlwings*.dll")) for folder in (python.parent, python.parent.parent))
+    if not has_dll or str(python).encode(code_page, "replace").decode(code_page) != str(python):
+        raise SetupError(
+            f"Excel could not load xlwings' DLL from beside {python}; install regfuncs in a virtual environment"
+            " whose path has only plain letters"
+        )
 
 
 def build(path: Path, interpreter: str) -> None:
@@ -48,6 +60,7 @@ def build(path: Path, interpreter: str) -> None:
         if found != 1:
             raise SetupError("this version of xlwings has another add-in template; install xlwings 0.37")
         source = source.replace('" -B -c ', '" -P -B -c ')  # nor does Python import from Excel's current folder
+        source = source.replace("ActiveWorkbook.FullName", "ThisWorkbook.FullName")  # there may be no active one
         book.set_module("xlwings", _stored(source.replace("#Const App", "Option Private Module\n#Const App", 1)))
         project = book.vba_project()
         project.delete_module("Module1")

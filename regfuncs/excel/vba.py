@@ -51,6 +51,7 @@ def functions_module() -> str:
             *map(_wrapper, functions),
             "' Excel takes help text only from a workbook that is not hidden. The functions work without it.\n"
             "Private Sub Auto_Open()\n    On Error Resume Next\n    ThisWorkbook.IsAddin = False\n"
+            "    ThisWorkbook.Windows(1).Visible = True\n"
             f"{''.join(map(_help, functions))}    ThisWorkbook.IsAddin = True\n    ThisWorkbook.Saved ="
             f" True\nEnd Sub\n",
         ]
@@ -63,7 +64,7 @@ def bridge_module() -> str:
 Option Private Module
 
 Public Function CallPython(functionName As String, arguments As Variant) As Variant
-    CallPython = XLPy.CallUDF("{excel.__name__}", functionName, arguments, ActiveWorkbook, Application.Caller)
+    CallPython = XLPy.CallUDF("{excel.__name__}", functionName, arguments, ThisWorkbook, Application.Caller)
 End Function
 """
 

@@ -13,13 +13,14 @@ from regfuncs.report.subject import LARGEST_INFLATION, SHOWN_TERMS, Subject
 
 
 class Blocks:
-    """Writes titled tables down a sheet, with a column for each term."""
+    """Writes numbered tables down a sheet, with a column for each term."""
 
     def __init__(self, sheet: Sheet, span: int) -> None:
-        self.sheet, self.span, self.row = sheet, span, 4
+        self.sheet, self.span, self.row, self.count = sheet, span, 3, 0
 
     def start(self, title: str, note: str, columns: Sequence[str | Live]) -> None:
-        self.sheet.put(self.row, 1, title, styles.HEADING, self.span)
+        self.row, self.count = self.row + 1, self.count + 1
+        self.sheet.put(self.row, 1, f"{self.count}. {title}", styles.HEADING, self.span)
         self.sheet.put(self.row + 1, 1, note, styles.NOTE, self.span)
         self.sheet.headers(self.row + 2, 1, ["", *columns])
         self.row += 3
@@ -40,178 +41,167 @@ class Blocks:
     def last_rows(self, rows: int, columns: int, first_column: int = 2) -> str:
         return self.sheet.ref(self.row - rows, first_column, self.row - 1, first_column + columns - 1)
 
-    def gap(self) -> None:
-        self.row += 1
-
 
 def write_matrix(sheet: Sheet, data_sheet: Sheet, subject: Subject) -> Derivation:
-    fit, model = subject.fit, subject.fit.model
-    data = write_data(data_sheet, subject)
-    size = len(model.terms)
+    data, size = write_data(data_sheet, subject), len(subject.fit.model.terms)
     write_heading(data_sheet, subject, "Data", subject.liveness(), max(data.last_column, 7))
-    span = max(min(size, SHOWN_TERMS) + 2, 7)
     if size > SHOWN_TERMS:
-        write_heading(
-            sheet,
-            subject,
-            "How the fit is found",
-            f"The matrix is left out, since there are more than {SHOWN_TERMS} terms.",
-            7,
-        )
+        note = f"The matrix is left out, since there are more than {SHOWN_TERMS} terms."
+        write_heading(sheet, subject, "How the fit is found", note, 7)
         return _values_only(data)
-    write_heading(sheet, subject, "How the fit is found", subject.liveness(), span)
+    blocks = Blocks(sheet, max(size + 2, 7))
+    write_heading(sheet, subject, "How the fit is found", subject.liveness(), blocks.span)
+    return Solve(blocks, data).derivation()
 
-    equations, blocks = subject.equations, Blocks(sheet, span)
-    weight_column = data.last_column + 1  # then the centred terms, and centred y
-    weights, *columns, y_column = (data.column(weight_column + index) for index in range(size + 2))
-    names: list[str | Live] = [text(name) for name in data.x_names]
-    if model.degree > 1:
-        names = [f"t^{power}" if power > 1 else "t" for power in range(1, size + 1)]
 
-    blocks.start(
-        "1. The rows",
-        "A row counts if all its cells hold numbers."
-        + " t is x less a round centre, which keeps its powers apart." * (model.degree > 1),
-        ["Value"],
-    )
-    n = sheet.put(blocks.row, 2, Live(f"COUNT({weights})", fit.n), styles.NUMBER.showing(styles.WHOLE))
-    blocks.line("Rows, n", [])
-    total_weight = (
-        blocks.line("Total weight, Σw", [Live(f"SUM({weights})", equations.weight)])[0] if model.has_intercept else None
-    )
-    centre = blocks.line("Centre of x", [equations.centre])[0] if model.degree > 1 else None
-    blocks.gap()
+class Solve:
+    """Writes the steps in order. Each keeps the cells that later ones refer to."""
 
-    def raw_terms(xs: Sequence[str]) -> list[str]:
-        return [f"({xs[0]}-{centre})^{power}" for power in range(1, size + 1)] if centre else list(xs)
+    def __init__(self, blocks: Blocks, data: Data) -> None:
+        self.blocks, self.data, self.fit, self.equations = blocks, data, data.subject.fit, data.subject.equations
+        self.size, self.is_polynomial = len(self.fit.model.terms), self.fit.model.degree > 1
+        self.names: list[str | Live] = [text(name) for name in data.x_names]
+        if self.is_polynomial:
+            self.names = [_power("t", power) for power in range(1, self.size + 1)]
+        # After the data come the weights, the centred terms, centred y, and a polynomial's powers.
+        self.first_helper = data.last_column + 1
+        self.weights = data.column(self.first_helper)
+        self.spreads = np.sqrt(self.equations.matrix.diagonal()).tolist()
+        self.ss_total = self.fit.anova()[2]["ss"]
 
-    spreads = np.sqrt(equations.matrix.diagonal()).tolist()
-    means: list[Live] = []
-    if total_weight:
-        blocks.start(
-            "2. The means",
-            "Σ w·value / Σw. Each column of the Data sheet is then measured from its mean.",
-            [*names, text(data.y_name)],
+    def derivation(self) -> Derivation:
+        data = self.data
+        n = self._rows()
+        self.means = self._means() if self.total_weight else []
+        _write_centred(data, self.names, self.terms, self.means[-1] if self.means else None)
+        y = data.column(data.y_column)
+        y_squares = f"SUMPRODUCT({self.weights},{y},{y})"
+        total = self._cross_products(y_squares)
+        self._inverse()
+        self._solve()
+        coefficients, variances = self._raw_coefficients()
+        offsets = [f"+{b}^2*{self.total_weight}*{mean}^2" for b, mean in zip(self.solution, self.means, strict=False)]
+        return Derivation(
+            data,
+            n,
+            total,
+            f"({y_squares}{''.join(offsets)})*{self.inflation}",
+            coefficients,
+            variances,
+            self.terms,
+            lambda _, row: self.combination(row, from_mean=True),
+            lambda index: data.sheet.near(FIRST_ROW + index, self.first_helper + 1, self.first_helper + self.size),
         )
+
+    def raw_terms(self, xs: Sequence[str]) -> list[str]:
+        return [f"({xs[0]}-{self.centre})^{power}" for power in range(1, self.size + 1)] if self.centre else list(xs)
+
+    def terms(self, xs: Sequence[str]) -> list[str]:
+        raw = self.raw_terms(xs)
+        return [f"{term}-{mean}" for term, mean in zip(raw, self.means, strict=False)] or raw
+
+    def combination(self, row: str, from_mean: bool) -> tuple[str, str]:
+        """A row of cells times the solution, and the variance of that over σ²."""
+        value = f"SUMPRODUCT({row},{self.solution_row})+0*{self.solution[0]}"  # unsolved is an error, not 0
+        variance = f"SUMPRODUCT(MMULT({row},{self.inverse}),{row})"
+        if from_mean and self.means:
+            return f"{value}+{self.means[-1]}", f"{variance}+1/{self.total_weight}"
+        return value, variance
+
+    def _rows(self) -> Live:
+        blocks, equations = self.blocks, self.equations
+        about_t = " t is x less a round centre, which keeps its powers apart." * self.is_polynomial
+        blocks.start("The rows", f"A row counts if all its cells hold numbers.{about_t}", ["Value"])
+        count = Live(f"COUNT({self.weights})", self.fit.n)
+        n = blocks.sheet.put(blocks.row, 2, count, styles.NUMBER.showing(styles.WHOLE))
+        blocks.line("Rows, n", [])
+        weight = Live(f"SUM({self.weights})", equations.weight)
+        self.total_weight = blocks.line("Total weight, Σw", [weight])[0] if self.fit.model.has_intercept else None
+        self.centre = blocks.line("Centre of x", [equations.centre])[0] if self.is_polynomial else None
+        return n
+
+    def _means(self) -> list[Live]:
+        data, equations = self.data, self.equations
+        note = "Σ w·value / Σw. Each column of the Data sheet is then measured from its mean."
+        self.blocks.start("The means", note, [*self.names, text(data.y_name)])
         sources = [data.column(column) for column in range(2, data.y_column)]
-        if centre:  # arithmetic on the range would fail at a row of text, so x's powers have cells of their own
-            sources = _write_powers(data, weight_column + size + 2, raw_terms)
-        values = [*equations.means.tolist(), equations.y_mean]
-        formulas = [
-            f"SUMPRODUCT({weights},{source})/{total_weight}" for source in [*sources, data.column(data.y_column)]
-        ]
-        scales = [spread / math.sqrt(equations.weight) for spread in spreads] + [subject.y_spread]
-        means = blocks.line("Mean", [guarded(*pair) for pair in zip(formulas, values, strict=True)], scales)
-        blocks.gap()
+        if self.centre:  # arithmetic on x's range would fail at a row of text, so its powers have cells of their own
+            sources = _write_powers(data, self.first_helper + self.size + 2, self.raw_terms)
+        pairs = zip([*sources, data.column(data.y_column)], [*equations.means.tolist(), equations.y_mean], strict=True)
+        cells = [guarded(f"SUMPRODUCT({self.weights},{source})/{self.total_weight}", mean) for source, mean in pairs]
+        scales = [spread / math.sqrt(equations.weight) for spread in self.spreads]
+        return self.blocks.line("Mean", cells, [*scales, data.subject.y_spread])
 
-    def terms(xs: Sequence[str]) -> list[str]:
-        return [f"{term}-{mean}" for term, mean in zip(raw_terms(xs), means, strict=False)] or raw_terms(xs)
+    def _cross_products(self, y_squares: str) -> Live:
+        """Returns y's own sum of squares."""
+        blocks, size, y_name = self.blocks, self.size, text(self.data.y_name)
+        about = "their means" if self.means else "0, since the fit has no intercept"
+        note = f"S has Σ w·a·b for each pair of terms, about {about}. The last column, s, pairs each with y."
+        blocks.start("The cross-products", note, [*self.names, y_name])
+        columns = [self.data.column(self.first_helper + index) for index in range(1, size + 2)]
+        table = np.column_stack([self.equations.matrix, self.equations.moments]).tolist()
+        norms, self.diagonal = [*self.spreads, math.sqrt(self.ss_total)], []
+        for i, name in enumerate(self.names):
+            sums = [f"SUMPRODUCT({self.weights},{columns[i]},{other})" for other in columns]
+            scales = [norms[i] * other for other in norms]
+            self.diagonal.append(blocks.line(name, list(map(Live, sums, table[i])), scales)[i])
+        self.matrix, self.moments = blocks.last_rows(size, size), blocks.last_rows(size, 1, size + 2)
+        squares = f"SUMPRODUCT({self.weights},{columns[-1]},{columns[-1]})"
+        content = Live(f"IF({squares}>{NOISE}*{y_squares},{squares},0)", self.ss_total)
+        total = blocks.sheet.put(blocks.row, size + 2, content, styles.NUMBER.showing(styles.format_for(self.ss_total)))
+        blocks.line(y_name, [])
+        return total
 
-    _write_centred(data, names, terms, means[-1] if means else None)
-    about = "their means" if means else "0, since the fit has no intercept"
-    number = 2 + bool(means)
-    blocks.start(
-        f"{number}. The cross-products",
-        f"S has Σ w·a·b for each pair of terms, about {about}. The last column, s, pairs each with y.",
-        [*names, text(data.y_name)],
-    )
-    ss_total = fit.anova()[2]["ss"]
-    y_norm = math.sqrt(ss_total)
-    diagonal = []
-    for i, name in enumerate(names):
-        values = [*equations.matrix[i].tolist(), float(equations.moments[i])]
-        sums = [
-            Live(f"SUMPRODUCT({weights},{columns[i]},{other})", value)
-            for other, value in zip([*columns, y_column], values, strict=True)
-        ]
-        diagonal.append(blocks.line(name, sums, [spreads[i] * other for other in [*spreads, y_norm]])[i])
-    matrix, moments = blocks.last_rows(size, size), blocks.last_rows(size, 1, size + 2)
-    y_squares = f"SUMPRODUCT({weights},{data.column(data.y_column)},{data.column(data.y_column)})"
-    total = f"SUMPRODUCT({weights},{y_column},{y_column})"
-    total_cell = sheet.put(
-        blocks.row,
-        size + 2,
-        Live(f"IF({total}>{NOISE}*{y_squares},{total},0)", ss_total),
-        styles.NUMBER.showing(styles.format_for(ss_total)),
-    )
-    blocks.line(text(data.y_name), [])
-    blocks.gap()
+    def _inverse(self) -> None:
+        blocks, size, inverse = self.blocks, self.size, self.equations.inverse
+        left_out = " Collinear terms are left out, and have zeros here." * (self.fit.status == "collinear")
+        blocks.start("The inverse", f"S⁻¹. Times σ², it gives the coefficients' variances.{left_out}", self.names)
+        norms, inflations = np.sqrt(inverse.diagonal()).tolist(), []
+        for i, name in enumerate(self.names):
+            formulas = [f"INDEX(MINVERSE({self.matrix}),{i + 1},{j + 1})" for j in range(size)]
+            scales = [norms[i] * other for other in norms]
+            own = blocks.line(name, list(map(guarded, formulas, inverse[i].tolist())), scales)[i]
+            inflations.append(f"ABS({own}*{self.diagonal[i]})")
+        self.inverse = blocks.last_rows(size, size)
+        self.inverse_columns = [blocks.last_rows(size, 1, 2 + j) for j in range(size)]
+        largest = guarded(f"MAX({','.join(inflations)})", self.equations.inflation)
+        (self.inflation,) = blocks.line("Largest variance inflation", [largest])
 
-    left_out = " Collinear terms are left out, and have zeros here." * (fit.status == "collinear")
-    blocks.start(f"{number + 1}. The inverse", f"S⁻¹. Times σ², it gives the coefficients' variances.{left_out}", names)
-    inverse_spreads, inflations = np.sqrt(equations.inverse.diagonal()).tolist(), []
-    for i, name in enumerate(names):
-        cells = [
-            guarded(f"INDEX(MINVERSE({matrix}),{i + 1},{j + 1})", value)
-            for j, value in enumerate(equations.inverse[i].tolist())
-        ]
-        own = blocks.line(name, cells, [inverse_spreads[i] * other for other in inverse_spreads])[i]
-        inflations.append(f"ABS({own}*{diagonal[i]})")
-    inverse = blocks.last_rows(size, size)
-    inverse_columns = [blocks.last_rows(size, 1, 2 + j) for j in range(size)]
-    (inflation,) = blocks.line(
-        "Largest variance inflation", [guarded(f"MAX({','.join(inflations)})", equations.inflation)]
-    )
-    blocks.gap()
+    def _solve(self) -> None:
+        self.blocks.start("The solve", "b = S⁻¹ s.", self.names)
+        solvable = f"{self.inflation}<{100 * LARGEST_INFLATION:.0E}"  # an edit may make the terms collinear
+        formulas = [f'IF({solvable},SUMPRODUCT({column},{self.moments}),"n/a")' for column in self.inverse_columns]
+        scales = [math.sqrt(self.ss_total) / spread if spread else 0.0 for spread in self.spreads]
+        cells = list(map(guarded, formulas, self.equations.solution.tolist()))
+        self.solution = self.blocks.line("Coefficient, b", cells, scales)
+        self.solution_row = self.blocks.last_rows(1, self.size)
 
-    blocks.start(f"{number + 2}. The solve", "b = S⁻¹ s.", names)
-    scales = [y_norm / spread if spread else 0.0 for spread in spreads]
-    solvable = f"{inflation}<{100 * LARGEST_INFLATION:.0E}"  # an edit may make the terms collinear
-    solved = [
-        guarded(f'IF({solvable},SUMPRODUCT({column},{moments}),"n/a")', value)
-        for column, value in zip(inverse_columns, equations.solution.tolist(), strict=True)
-    ]
-    solution_cells = blocks.line("Coefficient, b", solved, scales)
-    solution = blocks.last_rows(1, size)
-    blocks.gap()
-
-    def variance(row: str, from_mean: bool) -> str:
-        return f"SUMPRODUCT(MMULT({row},{inverse}),{row})" + (
-            f"+1/{total_weight}" if from_mean and total_weight else ""
-        )
-
-    def combination(row: str, from_mean: bool) -> str:  # adding 0 · b makes an unsolved fit an error, not 0
-        return f"SUMPRODUCT({row},{solution})+0*{solution_cells[0]}" + (f"+{means[-1]}" if from_mean and means else "")
-
-    coefficients, variances = solution_cells, [f"INDEX({inverse},{j + 1},{j + 1})" for j in range(size)]
-    if means:
+    def _raw_coefficients(self) -> tuple[list[Live], list[str]]:
+        """Those of the terms as the user gave them, and their variances over σ²."""
+        blocks, size = self.blocks, self.size
+        coefficients, variances = self.solution, [f"INDEX({self.inverse},{j},{j})" for j in range(1, size + 1)]
+        if not self.means:
+            return coefficients, variances
         note = "Each is b times its row here, summed; the intercept adds the mean of y."
-        blocks.start(
-            f"{number + 3}. {'Back to the powers of x' if centre else 'The intercept'}", note, [*names, "Coefficient"]
-        )
-        estimates, restated = [fit.intercept, *fit.coefficients], []
-        for i, label in enumerate(
-            ["Intercept", *(f"x^{power}" if power > 1 else "x" for power in range(1, size + 1) if centre)]
-        ):
+        blocks.start("Back to the powers of x" if self.centre else "The intercept", note, [*self.names, "Coefficient"])
+        estimates, restated, their_variances = [self.fit.intercept, *self.fit.coefficients], [], []
+        for i in range(size + 1 if self.centre else 1):
             factors = [
-                f"{math.comb(j, i)}*(-{centre})^{j - i}" if centre and j > i else str(int(j == i))
+                f"{math.comb(j, i)}*(-{self.centre})^{j - i}" if self.centre and j > i else str(int(j == i))
                 for j in range(1, size + 1)
             ]
             if not i:
-                factors = [f"{factor}-{mean}".removeprefix("0") for factor, mean in zip(factors, means, strict=False)]
-            row = sheet.ref(blocks.row, 2, 0, size + 1)
-            cells = [guarded(*pair) for pair in zip(factors, equations.to_raw[i].tolist(), strict=True)]
-            cell = blocks.line(
-                label,
-                [*cells, guarded(combination(row, not i), estimates[i])],
-                [0.0] * size + [subject.y_spread * (not i)],
-            )[-1]
-            restated.append((cell, variance(row, not i)))
-        coefficients = [cell for cell, _ in restated] + ([] if centre else coefficients)
-        variances = [formula for _, formula in restated] + ([] if centre else variances)
+                factors = [f"{own}-{mean}".removeprefix("0") for own, mean in zip(factors, self.means, strict=False)]
+            value, variance = self.combination(blocks.sheet.ref(blocks.row, 2, 0, size + 1), from_mean=not i)
+            cells = [*map(guarded, factors, self.equations.to_raw[i].tolist()), guarded(value, estimates[i])]
+            scales = [0.0] * size + [self.data.subject.y_spread * (not i)]
+            restated.append(blocks.line(_power("x", i) if i else "Intercept", cells, scales)[-1])
+            their_variances.append(variance)
+        return (restated, their_variances) if self.centre else (restated + coefficients, their_variances + variances)
 
-    offsets = "".join(f"+{b}^2*{total_weight}*{mean}^2" for b, mean in zip(solution_cells, means, strict=False))
-    return Derivation(
-        data,
-        n,
-        total_cell,
-        f"({y_squares}{offsets})*{inflation}",
-        coefficients,
-        variances,
-        terms,
-        lambda _, row: (combination(row, True), variance(row, True)),
-        lambda index: data_sheet.near(FIRST_ROW + index, weight_column + 1, weight_column + size),
-    )
+
+def _power(letter: str, power: int) -> str:
+    return f"{letter}^{power}" if power > 1 else letter
 
 
 def _values_only(data: Data) -> Derivation:
@@ -245,7 +235,7 @@ def _write_powers(data: Data, first_column: int, raw_terms: Callable[[Sequence[s
     formulas = zip(*[raw_terms(data.xs(i)) for i in range(subject.count)], strict=True)
     powers = subject.equations.terms(subject.xs).T.tolist()
     for index, (column, values) in enumerate(zip(formulas, powers, strict=True)):
-        _fill(data, first_column + index, f"t^{index + 1}" if index else "t", column, values)
+        _fill(data, first_column + index, _power("t", index + 1), column, values)
     return [data.column(first_column + index) for index in range(len(powers))]
 
 

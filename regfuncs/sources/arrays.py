@@ -1,10 +1,9 @@
-"""Lists, arrays, Series and frames as the core's columns. Arrays of numbers are used where they lie."""
+"""Lists, arrays and Series as the core's columns. Arrays of numbers are used where they lie."""
 
-import contextlib
 import datetime as dt
 import math
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -94,18 +93,18 @@ def _times(array: np.ndarray) -> Column:
     return Column(ticks, encoding if array.dtype.kind == "M" else encoding._replace(origin=0))
 
 
-def _is_missing(item: Any) -> bool:
+def is_missing(item: Any) -> bool:
     return item is None or type(item).__name__ in ("NAType", "NaTType")
 
 
 def _objects(items: Sequence[Any], label: str) -> Column:
     if all(item is None or type(item) is float for item in items):
         return to_column(np.array(items, np.float64), label)
-    present = [item for item in items if not _is_missing(item) and item == item]
+    present = [item for item in items if not is_missing(item) and item == item]
     is_date = bool(present) and isinstance(present[0], dt.date | np.datetime64)
     pairs = np.full(len(items), math.nan, np.complex128)
     for row, item in enumerate(items):
-        if not _is_missing(item) and item == item:
+        if not is_missing(item) and item == item:
             exact = _days(item) if is_date else _number(item)
             if exact is None:
                 wanted = "dates" if is_date else "numbers"
@@ -175,72 +174,8 @@ def as_scannable(column: Column) -> np.ndarray:
     return as_floats(column) if encoding.kind in (Kind.PAIR, Kind.TICKS) else np.ascontiguousarray(values)
 
 
-def named_columns(x: Any) -> dict[str, Any] | None:
-    """The columns of a mapping, a frame, an Arrow table or a structured array; None for anything else."""
-    if isinstance(x, np.ndarray):
-        if not x.dtype.names:
-            return None
-        names = list(x.dtype.names)
-    elif isinstance(x, Mapping):
-        names = list(x)
-    elif hasattr(x, "columns"):
-        names = list(getattr(x, "column_names", x.columns))
-    else:
-        return None
-    columns = {str(name): x[name] for name in names}
-    if len(columns) < len(names):
-        raise InputError("x has two columns with the same name; give each predictor a name of its own")
-    return columns
-
-
-def predictor_columns(x: Any) -> tuple[Labelled, tuple[str, ...] | None]:
-    """x as labelled columns, and their names if x names them. A table without names has a row for each point."""
-    if (named := named_columns(x)) is not None:
-        return [(name, to_column(values, name)) for name, values in named.items()], tuple(named)
-    if isinstance(x, (list, tuple)) and x and np.ndim(x[0]) == 1:
-        if len({np.shape(row) for row in x}) > 1:
-            raise InputError("x has rows of different lengths; give every row the same length")
-        columns: Any = list(zip(*x, strict=True))
-    elif getattr(x, "ndim", 1) == 2:
-        columns = list(x.T if isinstance(x, np.ma.MaskedArray) else np.asarray(x).T)
-    else:
-        return [("x", to_column(x, "x"))], None
-    return [(f"x{number}", to_column(values, f"x{number}")) for number, values in enumerate(columns, 1)], None
-
-
-def match_predictors(x: Any, wanted: tuple[str, ...], by_name: bool) -> tuple[Labelled, str]:
-    """New x in a fit's order, and its form: one `row`, a `list` or an `array`."""
-    named = named_columns(x)
-    if named is None and by_name and len(wanted) > 1 and hasattr(getattr(x, "index", None), "inferred_type"):
-        named = dict(x.items()) if x.index.inferred_type == "string" else None  # one row of a pandas frame
-    if named is not None:
-        chosen = pick_named(named, wanted) if by_name else named
-        parts = list(chosen.values())
-        is_row = all(map(_is_scalar, parts))
-        x = {name: [value] for name, value in chosen.items()} if is_row else chosen
-    else:
-        parts = [x]
-        is_row = _is_scalar(x) or (len(wanted) > 1 and len(x) > 0 and _is_scalar(next(iter(x))))
-        x = [x if _is_scalar(x) else list(x)] if is_row else x
-    labelled, _ = predictor_columns(x)
-    if len(labelled) != len(wanted):
-        raise InputError(f"the fit has {len(wanted)} predictor(s) ({', '.join(wanted)}) but x has {len(labelled)}")
-    return labelled, "row" if is_row else "list" if all(isinstance(part, list | tuple) for part in parts) else "array"
-
-
-def _is_scalar(value: Any) -> bool:
+def is_scalar(value: Any) -> bool:
     return isinstance(value, str) or not hasattr(value, "__len__") or getattr(value, "ndim", 1) == 0
-
-
-def pick_named(given: Mapping[str, Any], wanted: Sequence[str]) -> dict[str, Any]:
-    return {name: given[_find(name, given)] for name in wanted}
-
-
-def _find(name: str, given: Mapping[str, Any]) -> str:
-    matches = [name] if name in given else [other for other in given if other.casefold() == name.casefold()]
-    if len(matches) != 1:
-        raise InputError(f"the fit needs the predictor {name!r}, and x has {', '.join(map(repr, given))}")
-    return matches[0]
 
 
 def check_lengths(labelled: Labelled) -> None:
@@ -248,23 +183,3 @@ def check_lengths(labelled: Labelled) -> None:
     for label, (values, _) in labelled:
         if len(values) != len(first_values):
             raise InputError(f"{label} has {len(values)} rows but {first} has {len(first_values)}; give equal lengths")
-
-
-def rows_by_label(labels: Any, rows: int) -> dict[Any, list[int]]:
-    """The rows of each group, in the labels' order if they have one. A missing label is None, and comes last."""
-    if _is_scalar(labels):
-        raise InputError(f"by is {labels!r}; give a label for each row, or pass data= to name columns")
-    if len(labels) != rows:
-        raise InputError(f"by has {len(labels)} rows but y has {rows}; give equal lengths")
-    if isinstance(labels, np.ndarray) and labels.dtype.kind == "M":
-        labels = labels.astype("datetime64[us]")  # nanoseconds would be listed as integers
-    listed = next(
-        (getattr(labels, way)() for way in ("to_pylist", "to_list", "tolist") if hasattr(labels, way)), labels
-    )
-    groups: dict[Any, list[int]] = {}
-    for row, label in enumerate(listed):
-        key = tuple(label) if isinstance(label, list) else label
-        groups.setdefault(None if _is_missing(key) or key != key else key, []).append(row)
-    with contextlib.suppress(TypeError):
-        return {key: groups[key] for key in sorted(groups, key=lambda key: (key is None, key))}
-    return groups

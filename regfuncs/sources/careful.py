@@ -30,7 +30,7 @@ def read_carefully(
     separator: str = "",
 ) -> Table:
     """`separator` is that of delimited text. The Table lasts as long as the connection and the folder."""
-    staged = stage(rows, layout, folder / "cells.csv", source, fixed_width=bool(separator))
+    staged = stage(rows, layout, folder / "cells.csv", source, separator)
     aliases = layout.selection.aliases()
     places = {alias: Place(name, source) for alias, name in aliases.items() if alias != "g"}
     columns = {"row": "BIGINT", "section": "BIGINT"} | dict.fromkeys(aliases, "VARCHAR")
@@ -104,6 +104,7 @@ def _readings(
             readable = date_samples[alias]
             order = options.dates or dates.date_order(cells, alias, readable, place)
             sql = dates.date_sql(alias, readable, order)
+            dates.check_short_years(cells, alias, readable, sql, bool(options.dates), place)
         else:
             readable = [sample for sample in samples[alias] if numerals.is_readable(sample.cell)]
             numerals.check_units(readable, place)

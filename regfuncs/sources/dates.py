@@ -10,6 +10,7 @@ from regfuncs.sources.cells import MONTHS
 from regfuncs.sources.numerals import Place, Sample
 from regfuncs.sources.options import remedy
 
+LATEST_SHORT_YEAR = 2040  # 55 is read as 2055, but may well be 1955
 _ISO = r"\d{4}[-/]\d\d?[-/]\d\d?([T ]\d\d?:\d\d[-+:.\dZ]*)?"
 _CLOCK = r"[T, ]+(\d\d?:\d\d.*)"
 _CLOCK_FORMATS = ["%H:%M:%S.%f", "%H:%M:%S", "%H:%M", "%I:%M:%S%p", "%I:%M%p"]
@@ -56,3 +57,28 @@ def date_order(cells: duckdb.DuckDBPyRelation, column: str, samples: Sequence[Sa
             f"{place.of(Sample(row, cell))}, and nothing settles which part is the day; give {remedy('dates')}"
         )
     return "day-first" if day_first >= month_first else "month-first"
+
+
+def check_short_years(
+    cells: duckdb.DuckDBPyRelation, column: str, samples: Sequence[Sample], sql: str, order_is_given: bool, place: Place
+) -> None:
+    """Refuse a column in which two digits may not be the year, or the month, that they were read as."""
+    year, first = "year(day)", f"TRY_CAST({column}[:2] AS INTEGER)"
+    doubts = {  # the cells that raise a doubt, what confirms it, and the other reading
+        r"\D*\d\d?\D+(\d\d?\D+)?\d\d( .*)?|\D+\d\d": (f"max({year}) >= {LATEST_SHORT_YEAR}", "in either century"),
+        r"\D+\d\d": (
+            f"count(DISTINCT {year}) >= count(DISTINCT month(day)) AND max({year}) <= 2031",
+            "a month and a day",
+        ),
+        r"\d{4}[-/]\d\d": (f"bool_and(({year} + 1) % 100 = month(day))", "a span of two years"),
+    }
+    if not order_is_given:
+        varies = f"count(DISTINCT {first}) < count(DISTINCT {year})"
+        doubts[r"\d\d-\d\d-\d\d( .*)?"] = (f"{varies} AND max({year}) <= 2031", "year first")
+    for pattern, (confirms, reading) in doubts.items():
+        if sample := next((sample for sample in samples if re.fullmatch(pattern, sample.cell)), None):
+            dated = cells.filter(f"regexp_full_match({column}, '{pattern}')").project(f"{column}, {sql} AS day")
+            if dated.aggregate(confirms).fetchall()[0][0]:
+                raise InputError(
+                    f"{place.of(sample)}, which could be {reading}; write the dates in full, like 2026-01-31"
+                )

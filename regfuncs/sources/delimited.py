@@ -3,7 +3,7 @@
 import collections
 import csv
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -80,7 +80,7 @@ def _lines(path: Path, encoding: str, source: str) -> Iterator[str]:
             ) from None
 
 
-def read_rows(path: Path, dialect: Dialect, source: str) -> Iterator[Row]:
+def read_rows(path: Path, dialect: Dialect, source: str) -> Generator[Row, None, None]:
     """The rows, numbered as a spreadsheet would show them."""
     lines = itertools.chain(_lines(path, dialect.encoding, source), [_END])
     number = 0

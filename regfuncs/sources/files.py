@@ -80,8 +80,8 @@ def _with_text(
                 return work(table)
     dialect = delimited.sniff(path, source, whole=True)
     layout = find_layout(take_head(delimited.read_rows(path, dialect, source)), wanted, source)
-    rows = delimited.read_rows(path, dialect, source)
-    return work(read_carefully(connection, rows, layout, options, folder, source, dialect.separator))
+    with contextlib.closing(delimited.read_rows(path, dialect, source)) as rows:  # Windows cannot delete an open file
+        return work(read_carefully(connection, rows, layout, options, folder, source, dialect.separator))
 
 
 def _as_plain_file(name: str, folder: Path, source: str) -> Path:

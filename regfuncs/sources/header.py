@@ -13,6 +13,7 @@ from regfuncs.sources.table import Selection, fold, resolve
 Row = tuple[int, list[str]]  # its number in the file, and its cells
 
 HEAD_CELLS, FEWEST_HEAD_ROWS = 2000, 100
+_YEAR = re.compile(rf"{NATIVE}?(19|20)\d\d").fullmatch  # a column may be named for one
 _UNIT = re.compile(r"[(\[].*[)\]]|.{0,3}")
 
 
@@ -110,5 +111,12 @@ def _likely_header(head: Sequence[Row]) -> int:
         return not values[index], len(set(filled)), not is_units, index if usual else -index
 
     best = max(range(first_data), key=merit, default=-1)
-    is_title = best >= 0 and len(usual) > 1 and merit(best)[1] < 2
-    return -1 if is_title else best
+    if best >= 0 and len(usual) > 1 and merit(best)[1] < 2 and any(head[best][1][: min(usual) + 1]):
+        best = -1  # a title
+    if best < 0 and usual and first_data + 1 < len(head):
+        first, second = (
+            [cells[at] for at in usual if at < len(cells)] for _, cells in head[first_data : first_data + 2]
+        )
+        if all(map(_YEAR, first)) and not any(map(_YEAR, second)):
+            return first_data
+    return best

@@ -1,11 +1,16 @@
-"""Group labels that were read as text."""
+"""Group labels: from a plain sequence, and as they were typed in a file."""
 
+import contextlib
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
+from regfuncs.errors import InputError
+from regfuncs.sources.arrays import is_missing, is_scalar
 from regfuncs.sources.cells import NATIVE
 from regfuncs.sources.table import fold
 
@@ -42,3 +47,23 @@ def typed(labels: list[str | None]) -> list[Any]:
         ):
             return [None if label is None else kind(label) for label in labels]
     return list(labels)
+
+
+def rows_by_label(labels: Any, rows: int) -> dict[Any, list[int]]:
+    """The rows of each group, in the labels' order if they have one. A missing label is None, and comes last."""
+    if is_scalar(labels):
+        raise InputError(f"by is {labels!r}; give a label for each row, or pass data= to name columns")
+    if len(labels) != rows:
+        raise InputError(f"by has {len(labels)} rows but y has {rows}; give equal lengths")
+    if isinstance(labels, np.ndarray) and labels.dtype.kind == "M":
+        labels = labels.astype("datetime64[us]")  # nanoseconds would be listed as integers
+    listed = next(
+        (getattr(labels, way)() for way in ("to_pylist", "to_list", "tolist") if hasattr(labels, way)), labels
+    )
+    groups: dict[Any, list[int]] = {}
+    for row, label in enumerate(listed):
+        key = tuple(label) if isinstance(label, list) else label
+        groups.setdefault(None if is_missing(key) or key != key else key, []).append(row)
+    with contextlib.suppress(TypeError):
+        return {key: groups[key] for key in sorted(groups, key=lambda key: (key is None, key))}
+    return groups

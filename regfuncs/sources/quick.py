@@ -6,11 +6,12 @@ takes over, so the two give the same answer.
 
 import datetime as dt
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 import duckdb
 
-from regfuncs.sources.cells import MISSING
+from regfuncs.sources.cells import MISSING, kind_of
 from regfuncs.sources.delimited import Dialect, last_rows
 from regfuncs.sources.header import Layout
 from regfuncs.sources.options import ReadOptions
@@ -41,6 +42,8 @@ def read_quickly(
     is_number = re.compile(rf"-?\d{{1,15}}(?:[{sign}]\d+)?(?:[eE][-+]?\d+)?", re.ASCII).fullmatch
     types = {f"c{position}": "VARCHAR" for position in range(len(layout.names))}
     outputs, tokens = [], {""}
+    if any(_ends_out_of_scale([cells[at] for cells in rows], is_number) for at in positions.values()):
+        return None
     for alias, position in positions.items():
         column, cells = f"c{position}", {cells[position] for cells in rows}
         present = {cell for cell in cells if cell.lower() not in MISSING}
@@ -63,9 +66,14 @@ def read_quickly(
         else:
             return None
         outputs.append(f"{value} AS {alias}")
+    # A subtotal's label would be in the first column, or the first of text.
+    texts = [at for at, cell in enumerate(rows[0]) if kind_of(cell) == "text"]
+    labels = {f"c{at}" for at in [0, *texts[:1]] if types[f"c{at}"] == "VARCHAR"}
+    test = " OR ".join(f"contains({label}, 'otal') OR contains({label}, 'OTAL')" for label in labels) or "false"
+    guard = f"WHERE CASE WHEN {test} THEN error('a total') ELSE true END"
     settings = f", skip = {layout.header_row}, delim = {literal(dialect.separator)}, decimal_separator = '{sign}'"
     settings += f", nullstr = [{', '.join(map(literal, sorted(tokens)))}]"
-    relation = connection.sql(f"SELECT {', '.join(outputs)} FROM {read_csv_sql(path, types, settings)}")
+    relation = connection.sql(f"SELECT {', '.join(outputs)} FROM {read_csv_sql(path, types, settings)} {guard}")
     return Table(relation, layout.selection, source, layout.notes, labels_are_text=True, is_quick=True)
 
 
@@ -74,6 +82,12 @@ def _is_plain_table(rows: list[list[str]], width: int) -> bool:
     if not all(len(cells) == width and any(cells) for cells in rows):
         return False
     return bool(rows[-1][0]) and not any(map(total_label, rows[:1] + rows[-10:]))
+
+
+def _ends_out_of_scale(cells: list[str], is_number: Callable[[str], object]) -> bool:
+    """As a total without a label would."""
+    sizes = [abs(float(cell.replace(",", "."))) if is_number(cell) else 0 for cell in cells]
+    return sizes[-1] > 3 * max(sizes[:-1])
 
 
 def _date_format(cells: set[str]) -> str | None:

@@ -12,9 +12,10 @@ from regfuncs.sources.header import Layout, Row
 from regfuncs.sources.labels import tidy_label
 
 _TOTAL = r"(?:grand |sub[- ]?)?(?:totals?|sum|summe|gesamt|totale|totaal|合计|总计|合計|итого|average|mean)"
-_MAY_BE_TOTAL = re.compile(r"tota|sum|gesamt|[合总][计計]|итого|average|mean")
-_BARE_TOTAL = re.compile(rf"{_TOTAL}:?", re.IGNORECASE)
-_TOTAL_LABEL = re.compile(rf"{_TOTAL}\b.*|.*\b{_TOTAL}:?", re.IGNORECASE)
+_STATISTIC = r"count|sd|st(?:d|andard)?\.? ?dev(?:iation)?\.?|min(?:imum)?|max(?:imum)?|median|overall"
+_MAY_BE_TOTAL = re.compile(r"tota|sum|gesamt|[合总][计計]|итого|average|mean|count|sd|dev|min|max|median|overall")
+_BARE_TOTAL = re.compile(rf"(?:{_TOTAL}|{_STATISTIC}):?", re.IGNORECASE)
+_TOTAL_LABEL = re.compile(rf"{_TOTAL}\b.*|.*\b{_TOTAL}:?|(?:{_STATISTIC}):?", re.IGNORECASE)
 _PLAINLY_NUMERIC = re.compile(rf"{NATIVE}|-?[0-9.,]+$").match
 LONGEST_NOTE = 1000  # rows of text that are held back in case the table ends there
 
@@ -30,6 +31,7 @@ class Staged:
     blank_rows: int = 0
     text_rows: int = 0
     first_text_row: int = 0
+    ends_unlabelled: bool = False  # the last row's first cell is empty, as AutoSum leaves it
     labels: dict[int, str] = field(default_factory=dict)  # the rows that may be totals
 
     def leave_out_text(self, rows: list[Row]) -> None:
@@ -58,8 +60,8 @@ def total_label(cells: list[str]) -> str | None:
     return next((cell for cell in map(tidy, cells) if len(cell) < 100 and _TOTAL_LABEL.fullmatch(cell)), None)
 
 
-def stage(rows: Iterable[Row], layout: Layout, path: Path, source: str, fixed_width: bool) -> Staged:
-    """`fixed_width` is for delimited text, where a cell too many means that the row's cells have shifted."""
+def stage(rows: Iterable[Row], layout: Layout, path: Path, source: str, separator: str) -> Staged:
+    """`separator` is that of delimited text. There a cell too many, or among spaces one too few, shifts the others."""
     staged, width, positions = Staged(path), len(layout.names), layout.positions
     group = positions.pop("g", None)
     numeric = list(positions.values())
@@ -80,7 +82,8 @@ def stage(rows: Iterable[Row], layout: Layout, path: Path, source: str, fixed_wi
             if number <= layout.header_row:
                 header = cells
                 continue
-            if len(cells) < width:
+            written = len(cells)
+            if written < width:
                 cells += [""] * (width - len(cells))
             values = [tidy(cells[position]) for position in numeric]
             if cells == header or not (_PLAINLY_NUMERIC(values[-1]) or _is_data(values, cells)):
@@ -91,10 +94,12 @@ def stage(rows: Iterable[Row], layout: Layout, path: Path, source: str, fixed_wi
                 else:
                     held.append((number, cells))
                 continue
-            if fixed_width and len(cells) > width and any(map(str.strip, cells[width:])):
+            if (separator and written > width and any(map(str.strip, cells[width:]))) or (
+                separator == " " and written < width
+            ):
                 raise InputError(
-                    f"row {number} of {source} has {len(cells)} cells but the header has {width};"
-                    " put quotes round any cell that holds the separator"
+                    f"row {number} of {source} has {written} cells but the header has {width};"
+                    " put quotes round any cell that is empty or holds the separator"
                 )
             for held_number, held_cells in held:  # the table goes on, so they were rows of it
                 emit(held_number, held_cells, [tidy(held_cells[position]) for position in numeric])
@@ -109,8 +114,7 @@ def stage(rows: Iterable[Row], layout: Layout, path: Path, source: str, fixed_wi
             f"{source} has no numbers in {', '.join(repr(layout.names[at]) for at in numeric)}; choose other columns"
         )
     first_used = next((position for position in range(width) if any(layout.cells(position))), 0)
-    if not last[first_used].strip():
-        staged.labels.setdefault(staged.last_row, "")  # AutoSum leaves no label
+    staged.ends_unlabelled = not last[first_used].strip()
     return staged
 
 

@@ -47,6 +47,10 @@ class TextColumnError(InputError):
     """A chosen column's type is not numeric."""
 
 
+def quote(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
 def literal(text: str) -> str:
     return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
 
@@ -106,11 +110,21 @@ def resolve(
 
 def select(relation: duckdb.DuckDBPyRelation, wanted: Selection, source: str) -> Table:
     """A Table from a relation whose columns already have their types."""
+    if any(kind.id == "interval" for kind in relation.types):  # durations count in days, as dates do
+        columns = enumerate(zip(relation.columns, relation.types, strict=True), 1)
+        days = [
+            f"epoch_us(#{at}) / 86400e6 AS {quote(name)}" if kind.id == "interval" else f"#{at}"
+            for at, (name, kind) in columns
+        ]
+        relation = relation.project(", ".join(days))
     types = dict(zip(relation.columns, relation.types, strict=True))
     dates = [name for name, kind in types.items() if is_date(kind.id)]
     numbers = [name for name, kind in types.items() if is_numeric(kind.id) and name not in dates]
     selection, notes = resolve(wanted, relation.columns, numbers, dates, source)
     for alias, name in selection.aliases().items():
+        # DuckDB ignores letter case, and renames the second of X and x to x_1.
+        if any(fold(other) == f"{fold(name)}_1" and other[:-2] != name for other in relation.columns):
+            raise InputError(f"{source} has columns named {name!r} in more than one letter case; rename all but one")
         if alias != "g" and not is_numeric(types[name].id):
             raise TextColumnError(
                 f"column {name!r} of {source} is {types[name]}, not numbers or dates; convert it first"

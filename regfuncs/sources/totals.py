@@ -3,6 +3,8 @@
 import math
 from collections import Counter, deque
 from collections.abc import Sequence
+from itertools import takewhile
+from typing import NamedTuple
 
 import duckdb
 import numpy as np
@@ -15,66 +17,82 @@ TOLERANCE = 1e-3  # a total of rounded figures is not quite their sum
 RECENT_TOTALS = 64  # how far back a subtotal of subtotals can reach
 
 
+class Section(NamedTuple):
+    """A row that may be a total, and the rows from it up to the next."""
+
+    row: int
+    rows: int
+    first: np.ndarray  # that row's value in each column
+    sums: np.ndarray  # each column's sum and count
+
+
 def find_totals(
     values: duckdb.DuckDBPyRelation, columns: Sequence[str], staged: Staged, choice: str | None, source: str
 ) -> list[int]:
-    """The labelled rows that hold the sums, or the means, of the data above them or of all the data."""
-    if not staged.labels or choice == "keep":
+    """The rows that hold the sums, or the means, of the data above them or of all the data."""
+    if choice == "keep":
         return []
+    sections = _sections(values, columns, staged)
+    labels = {row: label.casefold() for row, label in ({staged.last_row: ""} | staged.labels).items()}
+    totals = _matching(sections, labels)
     if choice == "drop":
-        return [row for row, label in staged.labels.items() if label]
-    # Each labelled row starts a section, but an unlabelled last row must be cut from its own.
-    section = f"section + (row = {staged.last_row} AND {staged.labels.get(staged.last_row) == ''})::INT"
-    parts = ", ".join(
-        f"arg_min_null({name}, row)::DOUBLE, coalesce(fsum({name}::DOUBLE), 0), count({name})" for name in columns
-    )
-    sections = values.aggregate(f"min(row), {parts or 'NULL, 0, 0'}", section).order("#1").fetchall()
-    numbers = np.array([found[1:] for found in sections], float).reshape(len(sections), -1, 3)
+        return sorted({*totals, *staged.labels})
 
+    # A label that recurs, mostly on rows that are no totals, is a category: Poor, Average, Good.
+    uses, matches = Counter(labels.values()), Counter(labels[row] for row in totals)
+    labels = {row: label for row, label in labels.items() if uses[label] == 1 or 2 * matches[label] > uses[label]}
+    totals = _matching(sections, labels)
+
+    at_the_ends = {staged.first_row, *(section.row for section in takewhile(lambda s: s.rows == 1, sections[::-1]))}
+    for row in sorted(labels.keys() - set(totals)):
+        if matches[labels[row]] or (row in at_the_ends and is_bare_total(labels[row])):
+            problem = f"is labelled {staged.labels.get(row, '')!r} but does not hold the sums of the other rows"
+            raise InputError(f"row {row} of {source} {problem}; give {remedy('totals')}")
+    if staged.last_row in totals and not labels[staged.last_row] and not staged.ends_unlabelled:
+        problem = "holds the sums of the rows above, so it may be their total"
+        raise InputError(f"row {staged.last_row} of {source} {problem}; give {remedy('totals')}")
+    return totals
+
+
+def _sections(values: duckdb.DuckDBPyRelation, columns: Sequence[str], staged: Staged) -> list[Section]:
+    parts = [f"arg_min_null({name}, row)::DOUBLE, coalesce(fsum({name}::DOUBLE), 0), count({name})" for name in columns]
+    outputs = ", ".join(["min(row), count(*)", *(parts or ["NULL, 0, 0"])])
+    found = values.aggregate(outputs, f"section, row = {staged.last_row}").order("#1").fetchall()
+    numbers = np.array([line[2:] for line in found], float).reshape(len(found), -1, 3)
+    return [Section(line[0], line[1], own[:, 0], own[:, 1:]) for line, own in zip(found, numbers, strict=True)]
+
+
+def _matching(sections: Sequence[Section], labels: dict[int, str]) -> list[int]:
     totals: list[int] = []
-    so_far = np.zeros((numbers.shape[1], 2))  # each column's sum and count over the data
+    so_far = np.zeros_like(sections[0].sums)
     starts = deque([so_far], RECENT_TOTALS)
-    for (row, *_), found in zip(sections, numbers, strict=True):
-        first, whole = found[:, 0], found[:, 1:]
-        own = np.column_stack([np.nan_to_num(first), ~np.isnan(first)])
-        spans = (
-            [so_far, *[so_far - start for start in starts]]
-            if row != staged.first_row
-            else [numbers[:, :, 1:].sum(0) - own]
-        )
-        if row in staged.labels and any(_holds(first, span, staged.labels[row]) for span in spans):
-            totals.append(row)
-            starts.append(so_far)
-            whole = whole - own
-        so_far = so_far + whole
-
-    uses = Counter(staged.labels.values())  # a label that recurs is a category
-    for row in {staged.first_row, staged.last_row}.difference(totals):
-        if is_bare_total(label := staged.labels.get(row, "")) and uses[label] == 1:
-            raise InputError(
-                f"row {row} of {source} is labelled {label!r} but does not hold the sums of the other rows;"
-                f" give {remedy('totals')}"
-            )
+    with np.errstate(invalid="ignore"):  # an infinity is refused later
+        for index, (row, _, first, sums) in enumerate(sections):
+            own = np.column_stack([np.nan_to_num(first), ~np.isnan(first)])
+            spans = [so_far, *[so_far - start for start in starts]] if index else [sum(s.sums for s in sections) - own]
+            if row in labels and any(_holds(first, span, labels[row]) for span in spans):
+                totals.append(row)
+                starts.append(so_far)
+                sums = sums - own
+            so_far = so_far + sums
     return totals
 
 
 def _holds(cells: np.ndarray, span: np.ndarray, label: str) -> bool:
-    is_mean = "average" in label.lower() or "mean" in label.lower()
+    is_mean, tolerance = "average" in label or "mean" in label, TOLERANCE if is_bare_total(label) else 1e-9
     matches = [
-        count > 0
-        and math.isclose(cell, total / count if is_mean else total, rel_tol=TOLERANCE if is_bare_total(label) else 1e-9)
+        count > 0 and math.isclose(cell, total / count if is_mean else total, rel_tol=tolerance)
         for cell, (total, count) in zip(cells.tolist(), span.tolist(), strict=True)
     ]
     if not label:
-        return len(matches) > 1 and all(matches) and span[:, 1].min() > 2
-    # One column is enough, since a total row may average the others, but not if it only repeats a single row or 0.
-    return all(matches) or any(
-        match and cell != 0 and count > 1 for match, cell, count in zip(matches, cells, span[:, 1], strict=True)
-    )
+        return len(matches) > 1 and all(matches) and span[:, 1].min() > 2 and cells.all()
+    # One column of sums is enough, since a total row may average the others, unless it is 0 or repeats a single row.
+    convincing = bool((np.array(matches) & (cells != 0) & (span[:, 1] > 1)).any())
+    return all(matches) or (convincing and not is_mean)
 
 
 def totals_note(totals: Sequence[int], staged: Staged) -> list[str]:
     if not totals:
         return []
-    first = f"row {totals[0]}" + (f", {label!r}" if (label := staged.labels[totals[0]]) else "")
+    first = f"row {totals[0]}" + (f", {label!r}" if (label := staged.labels.get(totals[0])) else "")
     return [f"Left out {count_of(len(totals), 'row')} of totals ({'the first is ' * (len(totals) > 1)}{first})."]

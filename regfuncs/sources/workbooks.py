@@ -25,10 +25,7 @@ def open_sheet(path: Path, name: str | None, wanted: Selection, source: str) -> 
     try:
         _check_size(path, source)
         with path.open("rb") as file, calamine.CalamineWorkbook.from_filelike(file) as book:
-            sheets = {
-                title: book.get_sheet_by_name(title, load_merged_cells=False)
-                for title in _candidates(book, name, source)
-            }
+            sheets = {title: book.get_sheet_by_name(title) for title in _candidates(book, name, source)}
     except calamine.PasswordError:
         raise InputError(f"{source} has a password; save a copy without it") from None
     except (calamine.CalamineError, zipfile.BadZipFile) as error:
@@ -49,7 +46,22 @@ def open_sheet(path: Path, name: str | None, wanted: Selection, source: str) -> 
         raise InputError(f"{source} has a table on each of {', '.join(map(repr, layouts))}; choose one with --sheet")
     ((title, layout),) = layouts.items()
     _check_formulas(path, title, set(layout.positions.values()), source)
-    return layout, _rows(sheets[title])
+    return layout, _with_merged_labels(sheets[title], layout.positions.get("g"))
+
+
+def _with_merged_labels(sheet: calamine.CalamineSheet, position: int | None) -> Iterator[Row]:
+    """A group's label that is merged down several rows is stored in the first alone."""
+    last_rows: dict[int, int] = {}
+    with contextlib.suppress(calamine.MergedCellsNotSupported):  # ods
+        ranges = sheet.merged_cell_ranges or ()
+        last_rows = {top + 1: bottom + 1 for (top, left), (bottom, _) in ranges if left == position}
+    label, until = "", 0
+    for number, cells in _rows(sheet):
+        if position is not None and number <= until:
+            cells[position] = label
+        elif position is not None and number in last_rows:
+            label, until = cells[position], last_rows[number]
+        yield number, cells
 
 
 def _check_size(path: Path, source: str) -> None:

@@ -33,7 +33,7 @@ LARGEST_INT32, LARGEST_INT64 = 2**31 - 1, 2**63 - 1
 def read_block(columns: int, index: int, start: int, count: int, slot: int, scratch: int) -> int:
     """Write rows start… of a column to a slot: SPAN hi parts, then SPAN lo parts. The last Lanes is padded with NaN.
 
-    Returns whether the lo parts were written. If not, they are all zero. `scratch` is another slot.
+    Returns whether the lo parts matter. If not, take them as zero. `scratch` is another slot.
     """
     column = column_at(columns, index)
     out = wide(doubles(slot), doubles(slot + 8 * SPAN))
@@ -166,8 +166,17 @@ def _convert(column: Record, values: int, start: int, count: int, out: Wide) -> 
             out.hi[i] = day if abs(day) < LARGEST_INT32 else math.inf
     else:
         _convert_long(column, values, start, count, out)
-        return True
+        return _any_low(out.lo, count)
     return False
+
+
+@inlined
+def _any_low(lows: Pointer, count: int) -> bool:
+    """Most long values, such as cents and microseconds, fit a double after all."""
+    bits = 0
+    for i in range(count):
+        bits |= integers(lows)[i]
+    return bits << 1 != 0  # without the sign
 
 
 @compiled

@@ -26,16 +26,18 @@ _right = picker(ONE, ONE, X, ONE, X, Y, KEPT, SKIPPED)
 def add_line_rows(
     plan: Record, design: Pointer, weights: Pointer, has_low: Pointer, owners: Pointer, rows: int, all_kept: bool
 ) -> None:
-    for column in range(1, 3):
-        if has_low[0] + has_low[1] and not has_low[column - 1]:
-            for i in range(0, rows, WIDTH):
+    weighted = plan.weighted != 0
+    if has_low[0] or has_low[1]:
+        for column in range(1, 3):
+            for i in range(0, 0 if has_low[column - 1] else rows, WIDTH):
                 store(slot(design, column).lo, i, splat(0.0))
-    if plan.weighted or has_low[0] or has_low[1]:
-        _add(plan, design, weights, owners, rows, plan.weighted != 0, has_low[0] + has_low[1] != 0, False)
+        _add(plan, design, weights, owners, rows, weighted, True, False)
+    elif all_kept and weighted:
+        _add(plan, design, weights, owners, rows, True, False, True)
     elif all_kept:
         _add(plan, design, weights, owners, rows, False, False, True)
     else:
-        _add(plan, design, weights, owners, rows, False, False, False)
+        _add(plan, design, weights, owners, rows, weighted, False, False)
 
 
 @inlined
