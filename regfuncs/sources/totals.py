@@ -85,7 +85,7 @@ def _holds(cells: np.ndarray, span: np.ndarray, label: str) -> bool:
         for cell, (total, count) in zip(cells.tolist(), span.tolist(), strict=True)
     ]
     if not label:
-        return len(matches) > 1 and all(matches) and span[:, 1].min() > 2 and cells.all()
+        return len(matches) > 1 and all(matches) and bool(span[:, 1].min() > 2 and cells.all())
     # One column of sums is enough, since a total row may average the others, unless it is 0 or repeats a single row.
     convincing = bool((np.array(matches) & (cells != 0) & (span[:, 1] > 1)).any())
     return all(matches) or (convincing and not is_mean)
