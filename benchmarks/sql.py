@@ -58,7 +58,7 @@ def lines(scale: float) -> Iterator[Workload]:
         size, query(con, "SELECT regr_fit(y, x).slope FROM t"), slope, 1.5, query(con, "SELECT sum(x), sum(y) FROM t")
     )
     for few in 100_000, 2_000_000:
-        yield against_built_ins(line_table(few), f"{count(few)} rows", 5 if few > 1e6 else 2)
+        yield against_built_ins(line_table(few), f"{count(few)} rows", 5)
 
 
 def groups(scale: float) -> Iterator[Workload]:
