@@ -120,7 +120,8 @@ def test_ctrl_c_while_binding_or_running_leaves_the_connection_usable():
         con, stopped = regfuncs.connect(), 0
         calls = ", ".join(f"regr_equation(regr_fit(i, i, min_n := {n}))" for n in range(30))
         binding = f"SELECT {calls} FROM range(99) r(i)"
-        running = "SELECT regr_fit(i, i) FROM range(1_000_000_000_000) r(i)"
+        # Finite, since DuckDB sometimes finishes the task in hand before it stops, for its own aggregates too.
+        running = "SELECT regr_fit(i, i) FROM range(500_000_000) r(i)"
         expected = con.execute(binding).fetchall()
         random.seed(0)
         for query in [binding] * 300 + [running] * 5:
