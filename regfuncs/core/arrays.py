@@ -59,7 +59,7 @@ def addresses(arrays: Sequence[np.ndarray]) -> bytes:
 def _accumulate_in_parts(plan: Plan, columns: Sequence[Column], rows: int) -> bytes:
     """The rows' state, summed on every core. The parts are the same on any machine, and so is the result."""
     update = native.function("core.kernels.accumulate.update", 5)
-    merge = native.function("core.kernels.state.merge", 4)
+    merge = native.function("core.kernels.merging.merge", 4)
 
     def accumulate(start: int) -> np.ndarray:
         part = [Column(values[start : start + PART_ROWS], encoding) for values, encoding in columns]

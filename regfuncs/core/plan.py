@@ -76,11 +76,11 @@ def make_plan(
         raise InputError("weights holds dates; give numbers")
     terms = predictors * degree
 
-    # The sums' hi parts and lo parts each fill whole Lanes. The spare lanes take the counts and the shifts, so that
-    # a straight line's state is two cache lines.
+    # The sums' hi parts and lo parts each fill whole Lanes. The counts follow the hi parts, so that a straight
+    # line's are updated with its sums.
     entries = (terms + 2) * (terms + 3) // 2
     low_at = -(-(entries + 2) // WIDTH) * WIDTH
-    shift_at = low_at + entries
+    shift_at = 2 * low_at
     anchor_at = shift_at + predictors + 1
     pending_at = anchor_at + weighted
     model_words = model_offsets(terms, degree)[-1]
@@ -99,7 +99,7 @@ def make_plan(
         "shift_at": shift_at,
         "anchor_at": anchor_at if weighted else entries,
         "pending_at": pending_at,
-        "state_words": max(2 * low_at, pending_at + 2 * (degree > 1)),
+        "state_words": pending_at + 2 * (degree > 1),
         "model_words": model_words,
     }
     header = np.array(tuple(fields[name] for name in PLAN.names or ()), PLAN)

@@ -11,20 +11,21 @@ from regfuncs.core.kernels.memory import (
     Record,
     address,
     column_at,
+    copy_bytes,
     doubles,
     integers,
     load,
     octets,
     pointer_to,
-    prefetch,
     store,
 )
 from regfuncs.core.kernels.wide import Wide, exact_sum, wide
-from regfuncs.core.layout import SPAN, WIDTH, Kind
+from regfuncs.core.layout import COLUMN, SPAN, WIDTH, Kind
 
 float32s, int8s, int16s, int32s = map(pointer_to, (types.float32, types.int8, types.int16, types.int32))
 uint16s, uint32s = map(pointer_to, (types.uint16, types.uint32))
 
+COLUMN_BYTES = COLUMN.itemsize
 HALF_WORD = 2.0**32
 LOW_BITS = 2**32 - 1
 LARGEST_INT32, LARGEST_INT64 = 2**31 - 1, 2**63 - 1
@@ -52,6 +53,26 @@ def read_block(columns: int, index: int, start: int, count: int, slot: int, scra
         _blank_nulls(column, start, count, out.hi)
     store(out.hi, count, splat(math.nan))
     return has_low
+
+
+@inlined
+def upcoming(columns: int, index: int, start: int) -> int:
+    """Where the rows from `start` on are stored, or near it, so that they can be fetched while others are summed."""
+    column = column_at(columns, index)
+    return column.data + start * column.stride if column.data and not column.selection else columns
+
+
+@inlined
+def reordered(columns: int, index: int, order: Pointer, count: int, room: Pointer) -> int:
+    """The address of a COLUMN record for a column's rows order[0…count]. It and its selection are built in `room`."""
+    column, copy = column_at(columns, index), column_at(address(room), 0)
+    copy_bytes(room, columns + index * COLUMN_BYTES, COLUMN_BYTES)
+    copy.selection = address(order)
+    if column.selection:
+        copy.selection = address(room) + COLUMN_BYTES
+        for i in range(count):
+            uint32s(copy.selection)[i] = uint32s(column.selection)[order[i]]
+    return address(room)
 
 
 @inlined
@@ -142,7 +163,6 @@ def _convert(column: Record, values: int, start: int, count: int, out: Wide) -> 
     if kind == Kind.FLOAT64:
         whole = count & -WIDTH
         for i in range(0, whole, WIDTH):
-            prefetch(values + 8 * (count + i))  # the next block arrives while this one is summed
             store(out.hi, i, load(doubles(values), i))
         for i in range(whole, count):
             out.hi[i] = doubles(values)[i]

@@ -29,7 +29,7 @@ C_LIBRARY = {"exp", "log", "log1p"}
 
 def compiled(function: F) -> F:
     """Let compiled code call this function."""
-    return register_jitable(**OPTIONS)(function)
+    return register_jitable(**OPTIONS, forceinline=False)(function)  # or it takes after its first caller
 
 
 def inlined(function: F) -> F:

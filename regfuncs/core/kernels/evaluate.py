@@ -2,7 +2,8 @@
 
 import math
 
-from regfuncs.core.kernels.columns import read_block
+from regfuncs.core.kernels.block import SLOT, slot
+from regfuncs.core.kernels.columns import read_block, upcoming
 from regfuncs.core.kernels.compiler import compiled, inlined, linked
 from regfuncs.core.kernels.lanes import Lanes, any_lane, first_lanes, splat, sqrt, where
 from regfuncs.core.kernels.memory import (
@@ -15,10 +16,10 @@ from regfuncs.core.kernels.memory import (
     copy_bytes,
     doubles,
     integers,
+    prefetch,
     release,
     store,
 )
-from regfuncs.core.kernels.products import SLOT, slot
 from regfuncs.core.kernels.solve import NEGLIGIBLE, basis_row, denoised
 from regfuncs.core.kernels.wide import Wide, load_wide, rough_product, store_wide, wide, wide_at, widen
 from regfuncs.core.layout import BLOCK, MAX_DEGREE, OUTPUT_FIELDS, SPAN, WIDTH, Fault, Head, Output, model_offsets
@@ -89,8 +90,9 @@ def _is_usable(output: int, model: Pointer) -> bool:
 def _read_real(columns: int, index: int, start: int, rows: int, target: Wide, scratch: Pointer) -> None:
     column = column_at(columns, index)
     has_low = read(columns, index, start, rows, address(target.hi), address(scratch))
-    scaled = column.factor != 1.0 or column.origin != 0.0
+    scaled, ahead = column.factor != 1.0 or column.origin != 0.0, upcoming(columns, index, start + BLOCK)
     for i in range(0, rows, WIDTH):
+        prefetch(ahead + 8 * i)
         if not has_low:
             store(target.lo, i, splat(0.0))
         if scaled:

@@ -15,7 +15,6 @@ from regfuncs.core.kernels.memory import (
     at,
     doubles,
     integers,
-    load,
     plan_at,
     release,
     stack_square,
@@ -32,7 +31,7 @@ from regfuncs.core.kernels.solve import (
     to_real_units,
     uncentre,
 )
-from regfuncs.core.kernels.state import sums_of
+from regfuncs.core.kernels.state import states_to_lanes, sums_of
 from regfuncs.core.kernels.wide import Wide, reciprocal, wide, widen
 from regfuncs.core.layout import (
     HAS_INTERCEPT,
@@ -79,20 +78,11 @@ def finish(plan_address: int, states: int, count: int, stats: int, models: int) 
     )
     for start in range(0, count, WIDTH):
         used = min(WIDTH, count - start)
-        _states_to_lanes(at(integers(states), start), used, plan.state_words, state)
+        states_to_lanes(at(integers(states), start), used, plan.state_words, state)
         _solve(plan, plan_address + PLAN_BYTES, work, at(vectors(stats), (start >> 3) * STAT_COUNT))
         _lanes_to_models(model, used, plan.model_words, at(doubles(models), start * plan.model_words))
     release(memory)
     return Fault.NONE.value
-
-
-@inlined
-def _states_to_lanes(states: Pointer, used: int, words: int, target: Pointer) -> None:
-    for first in range(0, words, WIDTH):
-        word = min(first, words - WIDTH)  # the last square overlaps the one before
-        for lane in range(WIDTH):
-            target[word + lane] = load(doubles(states[min(lane, used - 1)]), word)
-        transpose(at(target, word))
 
 
 @inlined

@@ -175,6 +175,27 @@ def total(_: Any, lanes: Any) -> Any:
     return types.float64(LANES), emit
 
 
+@intrinsic
+def with_lane(_: Any, lanes: Any, index: Any, number: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.insert_element(values[0], values[2], values[1])
+
+    return LANES(LANES, types.int64, types.float64), emit
+
+
+@intrinsic
+def lanes_of(_: Any, numbers: Any) -> Any:
+    """Lanes from a tuple of eight floats. LLVM finds the shuffles or wider loads that do the same."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes = ir.Constant(VECTOR, ir.Undefined)
+        for lane, number in enumerate(cgutils.unpack_tuple(builder, values[0])):
+            lanes = builder.insert_element(lanes, number, INDEX(lane))
+        return lanes
+
+    return LANES(types.UniTuple(types.float64, WIDTH)), emit
+
+
 def picker(*order: int) -> Any:
     """A function that builds Lanes from the listed lanes of two others, the second's being numbered from 8."""
 
@@ -187,6 +208,26 @@ def picker(*order: int) -> Any:
     return pick
 
 
+def _exchange(builder: Any, first: Any, second: Any, step: int) -> tuple[Any, Any]:
+    """Swap the odd blocks of `step` lanes in one value for the even blocks in the other."""
+    evens = [WIDTH + lane - step if lane & step else lane for lane in range(WIDTH)]
+    odds = [WIDTH + lane if lane & step else lane + step for lane in range(WIDTH)]
+    return _shuffle(builder, first, second, evens), _shuffle(builder, first, second, odds)
+
+
+@intrinsic
+def totals(_: Any, square: Any) -> Any:
+    """The `total` of each of the eight consecutive Lanes that `square` points to."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        rows = [builder.load(builder.gep(values[0], [INDEX(row)])) for row in range(WIDTH)]
+        for step in (1, 2, 4):
+            rows = [builder.fadd(*_exchange(builder, rows[i], rows[i + 1], step)) for i in range(0, len(rows), 2)]
+        return rows[0]
+
+    return LANES(square), emit
+
+
 @intrinsic
 def transpose(_: Any, square: Any) -> Any:
     """Swap rows and columns of the eight consecutive Lanes that `square` points to."""
@@ -194,13 +235,10 @@ def transpose(_: Any, square: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         places = [builder.gep(values[0], [INDEX(row)]) for row in range(WIDTH)]
         rows = [builder.load(place) for place in places]
-        for step in (1, 2, 4):  # exchange the off-diagonal blocks of size 1, 2 and 4
-            upper = [WIDTH + lane - step if lane & step else lane for lane in range(WIDTH)]
-            lower = [WIDTH + lane if lane & step else lane + step for lane in range(WIDTH)]
-            rows = [
-                _shuffle(builder, rows[row & ~step], rows[row | step], lower if row & step else upper)
-                for row in range(WIDTH)
-            ]
+        for step in (1, 2, 4):
+            for row in range(WIDTH):
+                if not row & step:
+                    rows[row], rows[row | step] = _exchange(builder, rows[row], rows[row | step], step)
         for row, place in zip(rows, places, strict=True):
             builder.store(row, place)
         return context.get_dummy_value()

@@ -1,79 +1,100 @@
 """Adding the products of a block's design columns to states: the inner loops of a fit."""
 
+from regfuncs.core.kernels.block import SLOT, Block, slot
 from regfuncs.core.kernels.compiler import compiled, inlined
-from regfuncs.core.kernels.lanes import Lanes, first_lanes, fma, splat, sqrt, total, transpose, where
-from regfuncs.core.kernels.memory import Pointer, Record, at, doubles, load, prefetch, stack_square, store
-from regfuncs.core.kernels.state import HEAVIER, design_column, entry, move_shift, sums_of
-from regfuncs.core.kernels.wide import Wide, load_wide, rough_product, wide, widen, zero_unless
-from regfuncs.core.layout import SPAN, WIDTH
+from regfuncs.core.kernels.lanes import Lanes, Mask, first_lanes, fma, splat, sqrt, totals, transpose, where
+from regfuncs.core.kernels.memory import Pointer, Record, at, doubles, integers, load, prefetch, stack_square, store
+from regfuncs.core.kernels.state import add_to, entry, sums_of
+from regfuncs.core.kernels.wide import Wide, choose, load_wide, rough_product, wide, wide_at, widen, zero_unless
+from regfuncs.core.layout import WIDTH
 
-SLOT = 2 * SPAN
 AHEAD = 4 * WIDTH  # many large states do not fit in the cache
 
 
-@inlined
-def slot(work: Pointer, index: int) -> Wide:
-    return wide(at(work, index * SLOT), at(work, index * SLOT + SPAN))
-
-
-@inlined
-def values_of(plan: Record, design: Pointer, variable: int) -> Pointer:
-    return at(design, design_column(plan, variable) * SLOT)
-
-
 @compiled
-def anchor(plan: Record, design: Pointer, weights: Pointer, state: Pointer, start: int, stop: int) -> None:
-    """Take a state's shift from these rows, if it has none or one of them is much heavier."""
-    # Without weights the row count serves as the anchor's weight: all that matters is whether it is zero.
-    for i in range(start, stop):
-        if weights[i] > HEAVIER * state[plan.anchor_at]:
-            for variable in range(plan.predictors + 1):
-                move_shift(plan, state, variable, values_of(plan, design, variable)[i])
-            if not plan.weighted:
-                return
-            state[plan.anchor_at] = weights[i]
-
-
-@compiled
-def add_run(
-    plan: Record, design: Pointer, weighted: Pointer, state: Pointer, start: int, stop: int, norms: Pointer
-) -> None:
-    """Add consecutive rows to one state, a dot product for each entry."""
-    size, rows, sums = plan.terms + 2, stop - start, sums_of(plan, state)
-    design, weighted = at(design, start), at(weighted, start)
-    for i in range(size):
-        norms[i] = _norm(at(weighted, i * SLOT), at(design, i * SLOT), rows)
-    for i in range(size):
-        sums[entry(i, 0)] += _dot(slot(weighted, i), slot(design, 0), rows, norms[i] * norms[0], True)
-        for j in range(1, i + 1):
-            sums[entry(i, j)] += _dot(slot(weighted, i), slot(design, j), rows, norms[i] * norms[j], False)
+def add_runs(plan: Record, block: Block, runs: int) -> None:
+    """Add each run of consecutive rows to its state."""
+    for run in range(runs):
+        start, stop = block.ends[run], block.ends[run + 1]
+        sums = sums_of(plan, doubles(block.owners[start]))
+        if plan.terms == 1:  # with constant sizes the loops unroll, which a window's short runs need
+            _add_run(block, start, stop, 3, 6, sums)
+        else:
+            _add_run(block, start, stop, plan.terms + 2, 4, sums)
 
 
 @inlined
-def _norm(a: Pointer, b: Pointer, rows: int) -> float:
-    even = odd = splat(0.0)
-    whole = (rows - 1) & -WIDTH
-    for i in range(0, whole, WIDTH):
-        even, odd = odd, fma(load(a, i), load(b, i), even)
-    last = where(first_lanes(rows - whole), load(a, whole) * load(b, whole), 0.0)
-    return sqrt(total(even + odd + last))
+def _add_run(block: Block, start: int, stop: int, size: int, together: int, sums: Wide) -> None:
+    """Add the dot product of each weighted column with each design column up to it, `together` in one pass."""
+    dots, entries = wide(stack_square(), stack_square()), entry(size, 0)
+    _find_norms(block, start, stop, size)
+    for lane in range(WIDTH):
+        dots[lane] = widen(0.0)
+    i = j = 0
+    for place in range(0, entries, WIDTH):
+        for first in range(0, min(entries - place, WIDTH), together):
+            i, j = _find_dots(block, start, stop, size, i, j, together, wide_at(dots, first))
+        add_to(sums, place, zero_unless(first_lanes(entries - place), wide(totals(dots.hi), totals(dots.lo))))
 
 
 @inlined
-def _dot(a: Wide, b: Wide, rows: int, bound: float, b_is_constant: bool) -> Wide:
-    """Σ a·b in double-double, given that Σ|a·b| ≤ bound, as the product of the norms is (Cauchy–Schwarz).
+def _find_norms(block: Block, start: int, stop: int, size: int) -> None:
+    """Put each column's root weighted sum of squares in the scratch."""
+    squares, last = stack_square(), start + ((stop - start - 1) & -WIDTH)
+    for lane in range(WIDTH):
+        squares[lane] = splat(0.0)
+    for column in range(size):
+        a, b = at(block.weighted, column * SLOT), at(block.design, column * SLOT)
+        even, odd = where(first_lanes(stop - last), load(a, last) * load(b, last), 0.0), splat(0.0)
+        for row in range(start, last, WIDTH):  # two sums, taken in turn, hide the FMA's latency
+            even, odd = odd, fma(load(a, row), load(b, row), even)
+        squares[column % WIDTH] = even + odd
+        if column % WIDTH == WIDTH - 1 or column == size - 1:
+            store(block.scratch, column & -WIDTH, sqrt(totals(squares)))
 
-    The running sum starts at 3·bound and so stays within a factor of two of itself. Then each step's change is exact,
-    and one FMA recovers what the step rounded away: six operations for a product, where the usual way takes twelve.
+
+@inlined
+def _find_dots(
+    block: Block, start: int, stop: int, size: int, i: int, j: int, count: int, dots: Wide
+) -> tuple[int, int]:
+    """The dot products for `count` entries from (i, j) on, each still spread over its lanes. Returns the next entry.
+
+    Σ|a·b| is at most the product of the norms (Cauchy–Schwarz). A running sum that starts at three times that stays
+    within a factor of two of itself. Then each step's change is exact, and one FMA recovers what the step rounded
+    away: six operations for a product, where the usual way takes twelve.
     """
-    bias = splat(3.0 * bound)
-    even = odd = wide(bias, splat(0.0))  # two sums, taken in turn, hide the FMA's latency
-    whole = (rows - 1) & -WIDTH
-    for i in range(0, whole, WIDTH):
-        even, odd = odd, _biased_step(even, load_wide(a, i), widen(1.0) if b_is_constant else load_wide(b, i))
-    left = first_lanes(rows - whole)
-    even = _biased_step(even, zero_unless(left, load_wide(a, whole)), zero_unless(left, load_wide(b, whole)))
-    return wide(total((even.hi - bias) + (odd.hi - bias)), total(even.lo + odd.lo))
+    running, biases, pairs = wide(stack_square(), stack_square()), stack_square(), integers(stack_square())
+    norms, last = block.scratch, start + ((stop - start - 1) & -WIDTH)
+    ahead = at(block.ahead, min(entry(i, j) >> 1, size - 3))
+    first, second, third = ahead[0], ahead[1], ahead[2]
+    for lane in range(count):
+        pairs[lane], pairs[WIDTH + lane] = left, right = min(i, size - 1), min(j, size - 1)
+        biases[lane] = splat(3.0 * norms[left] * norms[right])
+        running[lane] = wide(biases[lane], splat(0.0))
+        i, j = _next_entry(i, j)
+    for row in range(start, last, WIDTH):
+        prefetch(first + 8 * row)
+        prefetch(second + 8 * row)
+        prefetch(third + 8 * row)
+        _step_dots(block, pairs, count, row, first_lanes(WIDTH), running)
+    _step_dots(block, pairs, count, last, first_lanes(stop - last), running)
+    for lane in range(count):
+        dots[lane] = wide(running.hi[lane] - biases[lane], running.lo[lane])
+    return i, j
+
+
+@inlined
+def _next_entry(i: int, j: int) -> tuple[int, int]:
+    return (i + 1, 0) if i == j else (i, j + 1)
+
+
+@inlined
+def _step_dots(block: Block, pairs: Pointer, count: int, row: int, present: Mask, running: Wide) -> None:
+    for lane in range(count):
+        a, b = slot(block.weighted, pairs[lane]), slot(block.design, pairs[WIDTH + lane])
+        running[lane] = choose(
+            present, _biased_step(running[lane], load_wide(a, row), load_wide(b, row)), running[lane]
+        )
 
 
 @inlined
@@ -84,27 +105,26 @@ def _biased_step(running: Wide, a: Wide, b: Wide) -> Wide:
 
 
 @compiled
-def add_rows(plan: Record, design: Pointer, weighted: Pointer, owners: Pointer, rows: int) -> None:
+def add_rows(plan: Record, block: Block) -> None:
     """Add each row to its own state: eight entries' products for eight rows, turned so that each row has one Lanes."""
     high, low = stack_square(), stack_square()
+    design, weighted, owners, rows = block.design, block.weighted, block.owners, block.rows
     entries, low_at = plan.entries, plan.low_at
     for start in range(0, rows, WIDTH):
+        for column in range(plan.terms + 2):
+            prefetch(block.ahead[column] + 8 * start)
         i = j = 0
         for place in range(0, entries, WIDTH):
-            used = first_lanes(entries - place)
             for lane in range(WIDTH):
                 high[lane] = low[lane] = splat(0.0)
                 if place + lane < entries:
                     product = rough_product(load_wide(slot(weighted, i), start), load_wide(slot(design, j), start))
                     high[lane], low[lane] = product.hi, product.lo
-                    i, j = (i + 1, 0) if i == j else (i, j + 1)
+                    i, j = _next_entry(i, j)
             transpose(high)
             transpose(low)
             for lane in range(min(WIDTH, rows - start)):
                 state = at(doubles(owners[start + lane]), place)
                 prefetch(at(state, AHEAD))
                 prefetch(at(state, low_at + AHEAD))
-                before = wide(load(state, 0), load(state, low_at))
-                after = before + wide(high[lane], low[lane])
-                store(state, 0, where(used, after.hi, before.hi))  # the unused lanes hold the counts and shifts
-                store(state, low_at, where(used, after.lo, before.lo))
+                add_to(sums_of(plan, state), 0, wide(high[lane], low[lane]))

@@ -1,4 +1,4 @@
-"""The state of a fit in progress, and merging two of them.
+"""The state of a fit in progress.
 
 With d = (1, terms of x − shift, y − shift), the state is the lower triangle of Σ w·d·dᵀ in double-double, the shifts,
 and two counts. Raw sums in doubles lose twice the digits that the offset takes from the data; here the shift removes
@@ -10,10 +10,10 @@ far closer to collinear. `plan.Plan` sets the offsets.
 """
 
 from regfuncs.core.kernels.compiler import compiled, inlined
-from regfuncs.core.kernels.lanes import Lanes
-from regfuncs.core.kernels.memory import Pointer, Record, allocate, at, copy_bytes, doubles, integers, plan_at, release
-from regfuncs.core.kernels.wide import Wide, exact_sum, rough_product, wide
-from regfuncs.core.layout import Fault
+from regfuncs.core.kernels.lanes import transpose
+from regfuncs.core.kernels.memory import Pointer, Record, at, doubles, load, prefetch
+from regfuncs.core.kernels.wide import Wide, exact_sum, load_wide, rough_product, store_wide, wide
+from regfuncs.core.layout import WIDTH
 
 HEAVIER = 1024.0  # a row takes over as the shift when it weighs this many times the present one
 
@@ -27,6 +27,13 @@ def entry(i: int, j: int) -> int:
 @inlined
 def sums_of(plan: Record, state: Pointer) -> Wide:
     return wide(state, at(state, plan.low_at))
+
+
+@inlined
+def prefetch_state(state: int) -> None:
+    """Fetch all of a line's state, or the start of a larger one. With many groups it comes from main memory."""
+    for line in range(3):
+        prefetch(state + 8 * (WIDTH * line + 1))
 
 
 @inlined
@@ -58,52 +65,43 @@ def move_origin(plan: Record, sums: Wide, variable: int, distance: Wide) -> None
 
 
 @inlined
-def move_shift(plan: Record, state: Pointer, variable: int, shift: Lanes) -> None:
+def move_shift(plan: Record, state: Pointer, variable: int, shift: float) -> None:
     place = plan.shift_at + variable
     if state[0] != 0.0 and state[place] != shift:
         move_origin(plan, sums_of(plan, state), variable, exact_sum(state[place], -shift))
     state[place] = shift
 
 
-@compiled
-def recentre(plan: Record, state: Pointer, new_weight: float, new_moment: float) -> None:
-    """Move a polynomial's shift to x's mean, if that has drifted, before rows with this Σw and Σw·(x − shift) join."""
-    weight = state[0] + new_weight
-    drift = (state[entry(1, 0)] + new_moment) / weight
-    if 16.0 * drift * drift * weight > state[entry(1, 1)]:
-        move_shift(plan, state, 0, state[plan.shift_at] + drift)
-
-
-def merge(plan_address: int, sources: int, targets: int, count: int) -> int:
-    """Add each source state to its target. The sources are left as they were."""
-    plan = plan_at(plan_address, 0)
-    spare = allocate(8 * plan.state_words)
-    if not spare:
-        return Fault.OUT_OF_MEMORY.value
-    for i in range(count):
-        source, target = doubles(integers(sources)[i]), doubles(integers(targets)[i])
-        rows = target[plan.count_at] + source[plan.count_at]
-        skipped = target[plan.count_at + 1] + source[plan.count_at + 1]
-        if target[plan.count_at] == 0.0:
-            copy_bytes(target, source, 8 * plan.state_words)
-        elif source[plan.count_at] != 0.0:
-            copy_bytes(spare, source, 8 * plan.state_words)
-            _absorb(plan, target, doubles(spare))
-        target[plan.count_at], target[plan.count_at + 1] = rows, skipped
-    release(spare)
-    return Fault.NONE.value
+@inlined
+def announce(plan: Record, state: Pointer, weight: float, moment: float) -> None:
+    """Note the Σw and Σw·(x − shift) of rows that are about to join a polynomial's state."""
+    state[plan.pending_at] += weight
+    state[plan.pending_at + 1] += moment
 
 
 @inlined
-def _absorb(plan: Record, target: Pointer, source: Pointer) -> None:
-    if plan.weighted and source[plan.anchor_at] > HEAVIER * target[plan.anchor_at]:
-        for word in range(plan.state_words):
-            source[word], target[word] = target[word], source[word]
-    if plan.degree > 1:
-        moment = source[entry(1, 0)] + source[0] * (source[plan.shift_at] - target[plan.shift_at])
-        recentre(plan, target, source[0], moment)
-    for variable in range(plan.predictors + 1):
-        move_shift(plan, source, variable, target[plan.shift_at + variable])
-    sums, others = sums_of(plan, target), sums_of(plan, source)
-    for place in range(plan.entries):
-        sums[place] += others[place]
+def recentre(plan: Record, state: Pointer) -> None:
+    """Move a polynomial's shift to x's mean, counting the announced rows, if that has drifted."""
+    pending = at(state, plan.pending_at)
+    if pending[0]:
+        weight = state[0] + pending[0]
+        drift = (state[entry(1, 0)] + pending[1]) / weight
+        pending[0] = pending[1] = 0.0
+        if 16.0 * drift * drift * weight > state[entry(1, 1)]:
+            move_shift(plan, state, 0, state[plan.shift_at] + drift)
+
+
+@inlined
+def add_to(sums: Wide, place: int, addends: Wide) -> None:
+    """Add to eight consecutive sums. Past the last sum come the counts, and then zeros to the end of the Lanes."""
+    store_wide(sums, place, load_wide(sums, place) + addends)
+
+
+@inlined
+def states_to_lanes(states: Pointer, used: int, words: int, target: Pointer) -> None:
+    """Lay up to eight states side by side: each word becomes Lanes. Spare lanes repeat the last state."""
+    for first in range(0, words, WIDTH):
+        word = min(first, words - WIDTH)  # the last square overlaps the one before
+        for lane in range(WIDTH):
+            target[word + lane] = load(doubles(states[min(lane, used - 1)]), word)
+        transpose(at(target, word))

@@ -60,21 +60,31 @@ def rough_product(a: Wide, b: Wide) -> Wide:
     return wide(rounded, fma(a.lo, b.hi, fma(a.hi, b.lo, fma(a.hi, b.hi, -rounded))))
 
 
+@inlined
+def plus_product(total: Wide, a: Wide, b: Wide) -> Wide:
+    """total + a·b in ten operations, not fifteen. The old `lo` joins the product before that is rounded, and so the new
+    one stays within a few ulps of the operands without being tidied."""
+    rounded = total.hi + fma(a.hi, b.hi, total.lo)
+    taken = rounded - total.hi
+    lost = (total.hi - (rounded - taken)) + fma(a.lo, b.hi, fma(a.hi, b.lo, total.lo))
+    return wide(rounded, lost + fma(a.hi, b.hi, -taken))
+
+
 def _operator(function: Any, *operands_are_wide: bool) -> Callable[[Any], None]:
     """Register an implementation for the operands that match, as an operator and in its in-place form."""
 
     def register(implementation: Any) -> None:
-        def choose(*kinds: Any) -> Any:
+        def match(*kinds: Any) -> Any:
             return implementation if tuple(isinstance(kind, WideType) for kind in kinds) == operands_are_wide else None
 
         def one(a: Wide) -> Any:
-            return choose(a)
+            return match(a)
 
         def two(a: Wide, b: Wide) -> Any:
-            return choose(a, b)
+            return match(a, b)
 
         def three(a: Wide, b: Wide, c: Wide) -> Any:
-            return choose(a, b, c)
+            return match(a, b, c)
 
         for form in (function, getattr(operator, f"i{function.__name__}", None)):
             if form:
@@ -131,6 +141,11 @@ def reciprocal(a: Wide) -> Wide:
 @inlined
 def widen(a: Lanes) -> Wide:
     return wide(splat(a), splat(0.0))
+
+
+@inlined
+def choose(mask: Mask, a: Wide, b: Wide) -> Wide:
+    return wide(where(mask, a.hi, b.hi), where(mask, a.lo, b.lo))
 
 
 @inlined

@@ -1,12 +1,13 @@
 """`regr_fit`'s update and combine: fetch DuckDB's pointers and call the core."""
 
 from regfuncs.core.kernels.accumulate import update
+from regfuncs.core.kernels.columns import COLUMN_BYTES
 from regfuncs.core.kernels.compiler import linked
 from regfuncs.core.kernels.memory import allocate, release
-from regfuncs.core.kernels.state import merge
+from regfuncs.core.kernels.merging import merge
 from regfuncs.core.layout import Fault
 from regfuncs.duck.kernels.api import bound_at, failed, get, getter, report
-from regfuncs.duck.kernels.vectors import COLUMN_BYTES, place_columns
+from regfuncs.duck.kernels.vectors import place_columns
 
 _update, _merge = linked(update), linked(merge)
 _row_count, _states, _argument = (

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regfuncs.core.kernels.columns import text_at
+from regfuncs.core.kernels.columns import COLUMN_BYTES, text_at
 from regfuncs.core.kernels.compiler import compiled, inlined, linked
 from regfuncs.core.kernels.evaluate import MOST_FIELDS, evaluate, field_count
 from regfuncs.core.kernels.inference import term_table
@@ -25,7 +25,6 @@ from regfuncs.duck.bound import BOUND, Problem
 from regfuncs.duck.kernels.api import bound_at, expect_interrupt, failed, get, getter, python, report
 from regfuncs.duck.kernels.fits import argument, name_length, order_by_name, read_fits, same_header, same_name
 from regfuncs.duck.kernels.vectors import (
-    COLUMN_BYTES,
     TEXT_BYTES,
     arena_bytes,
     child,

@@ -2,13 +2,11 @@
 
 import math
 
-from regfuncs.core.kernels.columns import uint32s
+from regfuncs.core.kernels.columns import COLUMN_BYTES, uint32s
 from regfuncs.core.kernels.compiler import compiled, inlined
 from regfuncs.core.kernels.memory import Pointer, address, column_at, copy_bytes, integers, stack_words
-from regfuncs.core.layout import COLUMN
 from regfuncs.duck.kernels.api import bound_at, check, function, get, get_item, getter, source_at
 
-COLUMN_BYTES = COLUMN.itemsize
 TEXT_BYTES = 16
 CONSTANT_VECTOR = 2
 
