@@ -12,7 +12,6 @@ from regfuncs.duck.catalog import FUNCTIONS, MACROS, Function, Macro
 STANDARD, VARIADIC, KEYWORDS = 1, 2, 4  # kinds of parameter
 TABLE_MACRO = 1
 NULL_HANDLING, NULLS_ARE_PASSED = 0x010100, 0x010101
-ORDER_DEPENDENT, ANY_ORDER = 0x030000, 0x030001
 
 _CALLBACKS = {
     "aggregate_function": ("bind", "size", "init", "update", "combine", "finalize"),
@@ -58,8 +57,9 @@ def _add_function(extension: Handle, factory: Handle, anything: Handle, function
             with capi.type_from_text(factory, function.returns) as returns:
                 call("function_signature_set_return_type", signature, returns)
         else:
+            # regr_fit is not declared independent of order, though it is: DuckDB would then read the two ends of each
+            # window frame in turn, and load two chunks for every row of a wide one.
             call("function_signature_set_return_type", signature, anything)
-            call(f"{kind}_set_property", handle, ORDER_DEPENDENT, ANY_ORDER)
         call(f"{kind}_set_property", handle, NULL_HANDLING, NULLS_ARE_PASSED)
         call(f"{kind}_set_user_data", handle, ctypes.byref(capi.Opaque(number)))
         for phase in _CALLBACKS[kind]:

@@ -53,7 +53,7 @@ def update(plan_address: int, columns: int, count: int, states: int, step: int) 
     order = uint32s(0)
     if try_ordering:
         ordered = integers(at(design, words))
-        if order_by_state(owners, count, uint32s(at(ordered, count)), ordered, at(ordered, 2 * count)):
+        if order_by_state(owners, count, plan.entries, uint32s(at(ordered, count)), ordered, at(ordered, 2 * count)):
             owners, order = ordered, uint32s(at(ordered, count))
 
     fault, has_ones = Fault.NONE.value, False

@@ -22,19 +22,23 @@ F = TypeVar("F", bound=Callable[..., Any])
 # No reference counting and no exceptions, so the machine code needs nothing of Numba's. Never add fastmath: it would
 # simplify the error terms of double-double arithmetic to zero.
 OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-INLINE_OPTIONS = {**OPTIONS, "forceinline": True}
 MOST_PASSES = 3
 C_LIBRARY = {"exp", "log", "log1p"}
+
+# Inlining is marked on the finished module. With Numba's forceinline, a function compiles once for each kind of caller.
+_kept_apart: list[str] = []
 
 
 def compiled(function: F) -> F:
     """Let compiled code call this function."""
-    return register_jitable(**OPTIONS, forceinline=False)(function)  # or it takes after its first caller
+    parts = [*function.__module__.split("."), function.__name__]
+    _kept_apart.append("_ZN" + "".join(f"{len(part)}{part}" for part in parts))  # how its symbols begin
+    return inlined(function)
 
 
 def inlined(function: F) -> F:
     """Like `compiled`, for the small functions of inner loops."""
-    return register_jitable(**INLINE_OPTIONS)(function)
+    return register_jitable(**OPTIONS)(function)
 
 
 def declare(resolver: Callable[[str], int], name: str) -> str:
@@ -94,8 +98,11 @@ def compile_routine(routine: str, machine: Any) -> tuple[list[str], bytes]:
             value.name = routine
         elif not value.is_declaration:
             value.linkage = "internal"
-            if value.is_function and "regfuncs" in value.name and b"alwaysinline" not in b"".join(value.attributes):
-                value.add_function_attribute("noinline")  # in one huge function, the inner loops run out of registers
+            if value.is_function and value.name.startswith("_ZN8regfuncs"):
+                # In one huge function, the inner loops would run out of registers.
+                value.add_function_attribute(
+                    "noinline" if value.name.startswith(tuple(_kept_apart)) else "alwaysinline"
+                )
     # With the whole program in view, LLVM proves that nothing raises and drops the calls into Python.
     for _ in range(MOST_PASSES):
         builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))

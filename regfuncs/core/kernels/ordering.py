@@ -8,6 +8,7 @@ from regfuncs.core.kernels.memory import Pointer, at
 SHORTEST_RUN = 4  # below this many rows a state, on average, it is faster to add row by row
 SAMPLE = 32
 MOST_ORDERED = 2048  # the rows in one of DuckDB's vectors
+WORTH_ORDERING = 400  # products in a run, to repay the sort
 TABLE_BITS = 12
 TABLE_SIZE = 1 << TABLE_BITS
 ORDERING_WORDS = (TABLE_SIZE + 3 * MOST_ORDERED) // 4
@@ -51,15 +52,15 @@ def find_runs(block: Block) -> int:
 
 
 @compiled
-def order_by_state(owners: Pointer, rows: int, order: Pointer, ordered: Pointer, work: Pointer) -> bool:
+def order_by_state(owners: Pointer, rows: int, entries: int, order: Pointer, ordered: Pointer, work: Pointer) -> bool:
     """A stable counting sort: `order` receives the rows' numbers, and `ordered` their owners. Gives up, and returns
-    False, if the runs would be too short. `work` has ORDERING_WORDS."""
+    False, if the runs would be too short to pay. `work` has ORDERING_WORDS."""
     table = uint16s(work)  # a hash table of groups, numbered from 1
     groups = at(table, TABLE_SIZE)
     places, firsts = at(groups, MOST_ORDERED), at(groups, 2 * MOST_ORDERED)
     for i in range(TABLE_SIZE):
         table[i] = 0
-    found = 0
+    found, shortest = 0, 2 * SHORTEST_RUN + WORTH_ORDERING // entries
     for row in range(rows):
         owner = owners[row]
         bucket = (owner * GOLDEN >> 64 - TABLE_BITS) & (TABLE_SIZE - 1)
@@ -67,7 +68,7 @@ def order_by_state(owners: Pointer, rows: int, order: Pointer, ordered: Pointer,
             bucket = (bucket + 1) & (TABLE_SIZE - 1)
         if not table[bucket]:
             found += 1
-            if found * SHORTEST_RUN > rows:
+            if found * shortest > rows:
                 return False
             table[bucket], firsts[found], places[found] = found, row, 0
         groups[row] = group = table[bucket]

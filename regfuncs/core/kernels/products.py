@@ -6,7 +6,7 @@ from regfuncs.core.kernels.lanes import Lanes, Mask, first_lanes, fma, splat, sq
 from regfuncs.core.kernels.memory import Pointer, Record, at, doubles, integers, load, prefetch, stack_square, store
 from regfuncs.core.kernels.state import add_to, entry, sums_of
 from regfuncs.core.kernels.wide import Wide, choose, load_wide, rough_product, wide, wide_at, widen, zero_unless
-from regfuncs.core.layout import WIDTH
+from regfuncs.core.layout import SPAN, WIDTH
 
 AHEAD = 4 * WIDTH  # many large states do not fit in the cache
 
@@ -14,32 +14,40 @@ AHEAD = 4 * WIDTH  # many large states do not fit in the cache
 @compiled
 def add_runs(plan: Record, block: Block, runs: int) -> None:
     """Add each run of consecutive rows to its state."""
-    for run in range(runs):
-        start, stop = block.ends[run], block.ends[run + 1]
-        sums = sums_of(plan, doubles(block.owners[start]))
-        if plan.terms == 1:  # with constant sizes the loops unroll, which a window's short runs need
-            _add_run(block, start, stop, 3, 6, sums)
-        else:
-            _add_run(block, start, stop, plan.terms + 2, 4, sums)
+    if plan.terms == 1:  # with constant sizes the loops unroll, which a window's short runs need
+        _add_runs(plan, block, runs, 3, 6)
+    else:
+        _add_runs(plan, block, runs, plan.terms + 2, 4)
 
 
 @inlined
-def _add_run(block: Block, start: int, stop: int, size: int, together: int, sums: Wide) -> None:
+def _add_runs(plan: Record, block: Block, runs: int, size: int, together: int) -> None:
+    ends, norms, next_norms = block.ends, block.scratch, at(block.scratch, SPAN)
+    for run in range(-1, runs):  # the norms are found one run early, so that nothing waits for their square roots
+        if run + 1 < runs:
+            _find_norms(block, ends[run + 1], ends[run + 2], size, next_norms)
+        if run >= 0:
+            sums = sums_of(plan, doubles(block.owners[ends[run]]))
+            _add_run(block, ends[run], ends[run + 1], size, together, norms, sums)
+        norms, next_norms = next_norms, norms
+
+
+@inlined
+def _add_run(block: Block, start: int, stop: int, size: int, together: int, norms: Pointer, sums: Wide) -> None:
     """Add the dot product of each weighted column with each design column up to it, `together` in one pass."""
     dots, entries = wide(stack_square(), stack_square()), entry(size, 0)
-    _find_norms(block, start, stop, size)
     for lane in range(WIDTH):
         dots[lane] = widen(0.0)
     i = j = 0
     for place in range(0, entries, WIDTH):
         for first in range(0, min(entries - place, WIDTH), together):
-            i, j = _find_dots(block, start, stop, size, i, j, together, wide_at(dots, first))
+            i, j = _find_dots(block, start, stop, size, i, j, together, norms, wide_at(dots, first))
         add_to(sums, place, zero_unless(first_lanes(entries - place), wide(totals(dots.hi), totals(dots.lo))))
 
 
 @inlined
-def _find_norms(block: Block, start: int, stop: int, size: int) -> None:
-    """Put each column's root weighted sum of squares in the scratch."""
+def _find_norms(block: Block, start: int, stop: int, size: int, norms: Pointer) -> None:
+    """Each column's root weighted sum of squares."""
     squares, last = stack_square(), start + ((stop - start - 1) & -WIDTH)
     for lane in range(WIDTH):
         squares[lane] = splat(0.0)
@@ -50,12 +58,12 @@ def _find_norms(block: Block, start: int, stop: int, size: int) -> None:
             even, odd = odd, fma(load(a, row), load(b, row), even)
         squares[column % WIDTH] = even + odd
         if column % WIDTH == WIDTH - 1 or column == size - 1:
-            store(block.scratch, column & -WIDTH, sqrt(totals(squares)))
+            store(norms, column & -WIDTH, sqrt(totals(squares)))
 
 
 @inlined
 def _find_dots(
-    block: Block, start: int, stop: int, size: int, i: int, j: int, count: int, dots: Wide
+    block: Block, start: int, stop: int, size: int, i: int, j: int, count: int, norms: Pointer, dots: Wide
 ) -> tuple[int, int]:
     """The dot products for `count` entries from (i, j) on, each still spread over its lanes. Returns the next entry.
 
@@ -64,7 +72,7 @@ def _find_dots(
     away: six operations for a product, where the usual way takes twelve.
     """
     running, biases, pairs = wide(stack_square(), stack_square()), stack_square(), integers(stack_square())
-    norms, last = block.scratch, start + ((stop - start - 1) & -WIDTH)
+    last = start + ((stop - start - 1) & -WIDTH)
     ahead = at(block.ahead, min(entry(i, j) >> 1, size - 3))
     first, second, third = ahead[0], ahead[1], ahead[2]
     for lane in range(count):

@@ -17,13 +17,15 @@ SMALLEST_DOUBLE = 5e-324
 def all_ordinary(plan: Record, block: Block) -> bool:
     """Whether no value is missing or faint, as is usual."""
     strange, rows = splat(0.0), block.rows
+    if rows % WIDTH:
+        return False  # the padding looks missing
     for variable in range(plan.predictors + 1):
         values, found = values_of(plan, block, variable), splat(0.0)
         for i in range(0, rows, WIDTH):
             value = load(values, i)
             found = where(~(abs(value) >= ROOT_FAINT) & (value != 0.0), 1.0, found)
         strange += found
-    return rows & (WIDTH - 1) == 0 and total(strange) == 0.0
+    return total(strange) == 0.0
 
 
 @compiled

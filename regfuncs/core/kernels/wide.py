@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, make_attribute_wrapper, models, overload, register_model
 
-from regfuncs.core.kernels.compiler import INLINE_OPTIONS, inlined
+from regfuncs.core.kernels.compiler import OPTIONS, inlined
 from regfuncs.core.kernels.lanes import Lanes, Mask, fma, splat, where
 from regfuncs.core.kernels.memory import at, load, store
 
@@ -88,7 +88,7 @@ def _operator(function: Any, *operands_are_wide: bool) -> Callable[[Any], None]:
 
         for form in (function, getattr(operator, f"i{function.__name__}", None)):
             if form:
-                overload(form, jit_options=INLINE_OPTIONS)((one, two, three)[len(operands_are_wide) - 1])
+                overload(form, jit_options=OPTIONS)((one, two, three)[len(operands_are_wide) - 1])
 
     return register
 
