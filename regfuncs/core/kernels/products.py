@@ -115,24 +115,23 @@ def _biased_step(running: Wide, a: Wide, b: Wide) -> Wide:
 @compiled
 def add_rows(plan: Record, block: Block) -> None:
     """Add each row to its own state: eight entries' products for eight rows, turned so that each row has one Lanes."""
-    high, low = stack_square(), stack_square()
-    design, weighted, owners, rows = block.design, block.weighted, block.owners, block.rows
-    entries, low_at = plan.entries, plan.low_at
+    products, states = wide(stack_square(), stack_square()), integers(stack_square())
+    entries, low_at, rows = plan.entries, plan.low_at, block.rows
     for start in range(0, rows, WIDTH):
         for column in range(plan.terms + 2):
             prefetch(block.ahead[column] + 8 * start)
-        i = j = 0
+        for lane in range(WIDTH):
+            states[lane] = block.owners[min(start + lane, rows - 1)]  # rows past the end add zeros
+        a, b, i, j = at(block.weighted, start), at(block.design, start), 0, 0
         for place in range(0, entries, WIDTH):
+            for lane in range(WIDTH):  # past the last entry this reads the scratch, and is masked below
+                products[lane] = rough_product(load_wide(slot(a, i), 0), load_wide(slot(b, j), 0))
+                i, j = _next_entry(i, j)
+            transpose(products.hi)
+            transpose(products.lo)
+            used = first_lanes(entries - place)
             for lane in range(WIDTH):
-                high[lane] = low[lane] = splat(0.0)
-                if place + lane < entries:
-                    product = rough_product(load_wide(slot(weighted, i), start), load_wide(slot(design, j), start))
-                    high[lane], low[lane] = product.hi, product.lo
-                    i, j = _next_entry(i, j)
-            transpose(high)
-            transpose(low)
-            for lane in range(min(WIDTH, rows - start)):
-                state = at(doubles(owners[start + lane]), place)
-                prefetch(at(state, AHEAD))
-                prefetch(at(state, low_at + AHEAD))
-                add_to(sums_of(plan, state), 0, wide(high[lane], low[lane]))
+                sums = wide(at(doubles(states[lane]), place), at(doubles(states[lane]), low_at + place))
+                prefetch(at(sums.hi, AHEAD))
+                prefetch(at(sums.lo, AHEAD))
+                add_to(sums, 0, zero_unless(used, products[lane]))
