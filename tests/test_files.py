@@ -79,6 +79,8 @@ FORMS = {
     "mixed line ends": text().replace("\n", "\r\n", 3),
     "byte-order mark": text().encode("utf-8-sig"),
     "Windows-1252": text(number=lambda v: f"{v} €").encode("cp1252"),
+    "Latin-1": text(number=lambda v: f"{'-' * (v < 0)}£{abs(v)}").encode("latin-1"),
+    "dollars": text(number=lambda v: f"(${-v:,})" if v < 0 else f"${v:,}"),
     "Unicode text": text(sep="\t", end="\r\n").encode("utf-16"),
     "gzip": gzip.compress(text().encode()),
     "titles": 'Sales, first half\nYear,2026\n"Big" report\n\n' + text(),
@@ -102,6 +104,7 @@ FORMS = {
         f"dates like {form}": text(date=lambda day, form=form: day.strftime(form))
         for form in [
             "%d/%m/%Y",
+            "%m/%d/%Y",
             "%m/%d/%y",
             "%d.%m.%Y 00:00",
             "%Y/%m/%d",
@@ -132,8 +135,34 @@ FORMS = {
 }
 
 
+@pytest.fixture(params=["as a small file", "as a large file"])
+def either_reading(request, monkeypatch):
+    if request.param == "as a large file":
+        monkeypatch.setattr(files, "QUICK_FROM", 0)
+
+
 @pytest.mark.parametrize("form", FORMS)
-def test_an_ordinary_form_gives_the_clean_answer(save, form):
+def test_an_ordinary_form_gives_the_clean_answer(save, either_reading, form):
+    assert_clean_answer(save(FORMS[form]))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "semicolons and decimal commas",
+        "thousands commas",
+        "trailing minus",
+        "percent",
+        "Latin-1",
+        "dollars",
+        "dates like %d/%m/%Y",
+        "dates like %d.%m.%Y 00:00",
+        "dates like %m/%d/%Y",
+    ],
+)
+def test_a_large_file_in_one_notation_needs_no_careful_reading(save, monkeypatch, form):
+    monkeypatch.setattr(files, "QUICK_FROM", 0)
+    monkeypatch.setattr(files, "read_carefully", None)
     assert_clean_answer(save(FORMS[form]))
 
 
@@ -257,7 +286,7 @@ def test_a_refusal_names_the_cause(save, form):
         ("x,y\nJan 2026,1\n2026-03,2\n", {}, 46052.5),
     ],
 )
-def test_the_file_or_an_option_settles_what_a_cell_leaves_open(save, content, options, x_mean):
+def test_the_file_or_an_option_settles_what_a_cell_leaves_open(save, either_reading, content, options, x_mean):
     assert regfuncs.fit("y", "x", data=save(content), **options).x_mean == close(x_mean)
 
 
@@ -274,7 +303,7 @@ def test_the_file_or_an_option_settles_what_a_cell_leaves_open(save, content, op
         (["2026-01-01", "46025"], "row 3.*not a date"),
     ],
 )
-def test_doubtful_dates_are_refused(save, cells, message):
+def test_doubtful_dates_are_refused(save, either_reading, cells, message):
     with pytest.raises(regfuncs.InputError, match=message):
         regfuncs.fit("y", "x", data=save("x,y\n" + "".join(f"{cell},1\n" for cell in cells)))
 
@@ -327,6 +356,47 @@ def test_na_is_missing_as_a_number_and_a_label_as_a_group_in_one_pass(save, monk
     monkeypatch.setattr(files, "read_carefully", None)
     fits = regfuncs.fit_by("region", "sales", "spend", data=save(text(changed(1, 2, "NA"), sep=sep, number=number)))
     assert (fits["NA"].n, fits["NA"].n_skipped, fits["NA"].x_mean) == (2, 1, 1080.375)
+
+
+@pytest.mark.parametrize("token", ["NA", "#n/a", " - ", "NULL"])
+def test_a_first_missing_value_deep_in_a_large_file_needs_no_careful_reading(save, monkeypatch, token):
+    monkeypatch.setattr(files, "read_carefully", None)
+    fit = regfuncs.fit("y", ["x", "day"], data=save(long_file(f"north,2026-01-01,{token},2\nnorth,{token},1,2\n")))
+    assert (fit.n, fit.n_skipped, fit.coefficients[0]) == (LONG + 2000, 2, 2)
+
+
+def long_dressed_file(middle="", last=""):
+    lines = [f'{x % 28 + 1}/3/2026,{x},"${2 * x:,}.00"\n' for x in range(LONG)]
+    return "day,x,y\n" + "".join(lines) + middle + "".join(lines[:2000]) + last
+
+
+@pytest.mark.parametrize(
+    ("middle", "message"),
+    [
+        ("1/3/2026,1,€2.00\n", "one unit"),
+        ('1/3/2026,1,"$2,00"\n', "one decimal mark"),
+        ("1/3/2026,1,2%\n", "one unit"),
+        ("3/14/2026,1,$2.00\n", "not a date"),
+    ],
+)
+def test_another_notation_deep_in_a_large_file_is_refused(save, middle, message):
+    with pytest.raises(regfuncs.InputError, match=f"row {LONG + 2}.*{message}"):
+        regfuncs.fit("y", ["x", "day"], data=save(long_dressed_file(middle)))
+
+
+def test_a_large_file_does_not_settle_a_doubtful_comma(save):
+    with pytest.raises(regfuncs.InputError, match="thousands or a decimal"):
+        regfuncs.fit("y", "x", data=save("x,y\n" + '1,"1,234"\n2,"2,345"\n' * LONG))
+
+
+def test_a_short_year_deep_in_a_large_file_is_not_the_first_century(save):
+    short, full = (save(long_dressed_file(f"1/3/{year},1,$2\n"), f"{year}.csv") for year in (26, 2026))
+    assert regfuncs.fit("y", "day", data=short).x_mean == regfuncs.fit("y", "day", data=full).x_mean
+
+
+def test_an_unlabelled_total_ends_a_large_file_of_money(save):
+    with pytest.raises(regfuncs.InputError, match="may be their total"):
+        regfuncs.fit("y", "x", data=save(long_dressed_file(last='1/3/2026,5001949000,"$10,003,898,000.00"\n')))
 
 
 def test_an_unlabelled_total_ends_a_large_file(save):

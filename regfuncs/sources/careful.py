@@ -7,7 +7,7 @@ import duckdb
 
 from regfuncs.errors import InputError
 from regfuncs.sources import dates, numerals
-from regfuncs.sources.cells import MISSING, kind_of
+from regfuncs.sources.cells import MISSING_SQL, kind_of
 from regfuncs.sources.header import Layout, Row
 from regfuncs.sources.labels import respellings
 from regfuncs.sources.numerals import Place, Sample
@@ -17,7 +17,6 @@ from regfuncs.sources.table import Table, literal, read_csv_sql
 from regfuncs.sources.totals import find_totals, totals_note
 
 MOST_SHAPES = 20_000  # a column of numbers has far fewer
-_MISSING = ", ".join(map(literal, sorted(MISSING)))
 
 
 def read_carefully(
@@ -34,7 +33,9 @@ def read_carefully(
     aliases = layout.selection.aliases()
     places = {alias: Place(name, source) for alias, name in aliases.items() if alias != "g"}
     columns = {"row": "BIGINT", "section": "BIGINT"} | dict.fromkeys(aliases, "VARCHAR")
-    present = ", ".join(f"CASE WHEN lower({alias}) NOT IN ({_MISSING}) THEN {alias} END AS {alias}" for alias in places)
+    present = ", ".join(
+        f"CASE WHEN lower({alias}) NOT IN ({MISSING_SQL}) THEN {alias} END AS {alias}" for alias in places
+    )
     reader = read_csv_sql(staged.path, columns, f", max_line_size = {4 * MAX_LINE}, buffer_size = {8 * MAX_LINE}")
     cells = connection.sql(f"SELECT * REPLACE ({present}) FROM {reader}")
 

@@ -10,6 +10,7 @@ NATIVE = "\ue000"
 
 DASHES = ("-", "--", "–", "—", "−")
 MISSING = frozenset(("", "na", "n/a", "n.a.", "#n/a", "nan", "-nan", "<na>", "nat", "null", "none", "\\n", *DASHES))
+MISSING_SQL = ", ".join(f"'{word}'" for word in sorted(MISSING))
 TRUTH = {"true": 1, "false": 0}
 
 CURRENCY = r"[A-Z]{0,2}[$¢-¥₠-₿฿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|kr|zł|Kč"

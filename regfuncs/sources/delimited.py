@@ -97,8 +97,8 @@ def read_rows(path: Path, dialect: Dialect, source: str) -> Generator[Row, None,
 
 
 def last_rows(path: Path, dialect: Dialect) -> list[list[str]]:
-    """The rows in the last stretch of a large UTF-8 file."""
+    """The rows in the last stretch of a large file, unless it is UTF-16."""
     with path.open("rb") as file:
         file.seek(max(path.stat().st_size - CHUNK // 8, 0))
-        lines = file.read().decode(errors="replace").splitlines()[1:]
+        lines = file.read().decode(dialect.encoding, errors="replace").splitlines()[1:]
     return [[tidy(cell) for cell in cells] for cells in _reader(lines, dialect.separator) if cells]

@@ -76,7 +76,10 @@ def _with_text(
         with contextlib.suppress(NeedsCare, duckdb.ConversionException, duckdb.InvalidInputException):
             dialect = delimited.sniff(path, source, whole=False)
             layout = find_layout(take_head(delimited.read_rows(path, dialect, source)), wanted, source)
-            if table := read_quickly(connection, path, dialect, layout, options, source):
+            with contextlib.suppress(duckdb.ConversionException):  # perhaps an NA, where the first rows have none
+                if table := read_quickly(connection, path, dialect, layout, options, source, lenient=False):
+                    return work(table)
+            if table := read_quickly(connection, path, dialect, layout, options, source, lenient=True):
                 return work(table)
     dialect = delimited.sniff(path, source, whole=True)
     layout = find_layout(take_head(delimited.read_rows(path, dialect, source)), wanted, source)
