@@ -14,6 +14,7 @@ SUITES = {
         sql.answers,
         programs.arrays,
         programs.commands,
+        programs.untidy,
         programs.reports,
         programs.formulas,
     )

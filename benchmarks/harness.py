@@ -92,8 +92,10 @@ def measure(work: Workload, rounds: int) -> str:
         np.testing.assert_allclose(first["ours"][0], first[name][0], rtol=1e-6, err_msg=f"{work.name}: {name}")
     runners |= {"floor": work.floor} if work.floor else {}
     best = dict.fromkeys(runners, float("inf"))
-    for _ in range(rounds):
+    for finished in range(rounds):
         for name, runner in runners.items():
+            if finished > 1 and name in work.peers and best[name] > 3 * min(best[peer] for peer in work.peers):
+                continue  # it will not be the fastest peer
             gc.collect()
             start = time.perf_counter()
             for _ in range(work.calls):

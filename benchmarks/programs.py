@@ -22,6 +22,13 @@ file, y, x = sys.argv[1:]
 data = pd.read_csv(file)
 print(sm.OLS(data[y], sm.add_constant(data[x]), missing="drop").fit().summary())
 """
+TIDY_AND_FIT = """
+import sys, pandas as pd, statsmodels.api as sm
+data = pd.read_csv(sys.argv[1], usecols=["x", "y"]).dropna()
+y = data.y if data.y.dtype == float else data.y.str.replace("$", "").str.replace(",", "").astype(float)
+rows = slice(-1 if sys.argv[2] == "a total row" else None)
+print(sm.OLS(y[rows], sm.add_constant(data.x[rows])).fit().params["x"])
+"""
 FIT_IN_SQL = """
 import sys, regfuncs
 print(regfuncs.connect().sql(f"SELECT {sys.argv[2]} FROM read_csv('{sys.argv[1]}')").fetchall()[0][0])
@@ -42,8 +49,8 @@ print(fit.params["x"])
 """
 
 
-def write_rows(path: Path, rows: int) -> Path:
-    select = f"SELECT i AS id, 'g' || i % 7 AS g, round(x, 3) AS x, round(y, 2) AS y FROM ({line_rows(rows)})"
+def write_rows(path: Path, rows: int, y: str = "round(y, 2)") -> Path:
+    select = f"SELECT i AS id, 'g' || i % 7 AS g, round(x, 3) AS x, {y} AS y FROM ({line_rows(rows)})"
     regfuncs.connect().execute(f"COPY ({select}) TO '{path}'")
     return path
 
@@ -64,6 +71,10 @@ def arrays(scale: float) -> Iterator[Workload]:
             target,
             calls=calls,
         )
+
+
+def fit_file(path: Path) -> Runner:
+    return process(COMMAND, "fit", path, "-y", "y", "-x", "x", "--json", answer=lambda text: json.loads(text)["slope"])
 
 
 def commands(scale: float) -> Iterator[Workload]:
@@ -89,15 +100,31 @@ def commands(scale: float) -> Iterator[Workload]:
 
         for rows in int(10e6 * scale), int(1e6 * scale):
             large = write_rows(Path(folder, "large.csv"), rows)
-            ours = process(
-                COMMAND, "fit", large, "-y", "y", "-x", "x", "--json", answer=lambda text: json.loads(text)["slope"]
-            )
             peer = {
                 "the same over `read_csv`": process(
                     FIT_IN_SQL, large, "regr_terms(regr_fit(y, x))[2].estimate", answer=float
                 )
             }
-            yield Workload(f"`regfuncs fit`, {count(rows)}-row CSV", ours, peer, 1 / 1.3 if rows >= 10e6 else None)
+            yield Workload(
+                f"`regfuncs fit`, {count(rows)}-row CSV", fit_file(large), peer, 1 / 1.3 if rows >= 10e6 else None
+            )
+
+
+def untidy(scale: float) -> Iterator[Workload]:
+    rows = int(1e6 * scale)
+    with tempfile.TemporaryDirectory() as folder:
+        for name, y in {
+            "a late NA": f"if(i = {rows // 2}, 'NA', round(y, 2)::VARCHAR)",
+            "dollars": "format('${:,.2f}', 100 * y)",
+            "a total row": "round(y, 2)",
+        }.items():
+            path = write_rows(Path(folder, "untidy.csv"), rows, y)
+            if name == "a total row":
+                sums = regfuncs.connect().sql(f"SELECT sum(x), sum(y) FROM '{path}'").fetchall()[0]
+                with path.open("a") as file:
+                    print("Total", "", *sums, sep=",", file=file)
+            peer = {"pandas + statsmodels": process(TIDY_AND_FIT, path, name, answer=float)}
+            yield Workload(f"`regfuncs fit`, {count(rows)}-row CSV with {name}", fit_file(path), peer, 2)
 
 
 def reports(scale: float) -> Iterator[Workload]:

@@ -1,6 +1,8 @@
 """The SQL functions beside DuckDB's built-ins and the Python libraries."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
 import duckdb
 import numpy as np
@@ -57,8 +59,8 @@ def lines(scale: float) -> Iterator[Workload]:
     yield Workload(
         size, query(con, "SELECT regr_fit(y, x).slope FROM t"), slope, 1.5, query(con, "SELECT sum(x), sum(y) FROM t")
     )
-    for few in 100_000, 2_000_000:
-        yield against_built_ins(line_table(few), f"{count(few)} rows", 5)
+    for few, calls in (100_000, 20), (2_000_000, 5):
+        yield replace(against_built_ins(line_table(few), f"{count(few)} rows", 5), calls=calls)
 
 
 def groups(scale: float) -> Iterator[Workload]:
@@ -78,10 +80,11 @@ def groups(scale: float) -> Iterator[Workload]:
 def windows(scale: float) -> Iterator[Workload]:
     rows = int(2e6 * scale)
     con = line_table(rows)
-    for width in 100, 20, 1000:
+    for width in 100, 5, 20, 1000, 10_000:
         yield against_built_ins(
             con, f"{count(rows)} rows, rolling {width:,}", 1.5, over=f"OVER (ORDER BY i ROWS {width - 1} PRECEDING)"
         )
+    yield against_built_ins(con, f"{count(rows)} rows, cumulative", 1.5, over="OVER (ORDER BY i)")
 
 
 def kinds(scale: float) -> Iterator[Workload]:
@@ -117,8 +120,11 @@ def _several(rng: np.random.Generator, rows: int, k: int) -> Iterator[Workload]:
     names = [f"x{j}" for j in range(k)]
     design = np.ones((rows, k + 1), order="F")
     design[:, :k] = rng.normal(size=(k, rows)).T
-    y, keys = design.sum(1) + rng.normal(size=rows), rng.integers(0, 1000, rows, np.int32)
-    frame = pl.DataFrame({"y": y, "g": keys} | dict(zip(names, design.T, strict=False)))
+    y = design.sum(1) + rng.normal(size=rows)
+    keys = {number: rng.integers(0, number, rows, np.int32) for number in (1000, 7)}
+    frame = pl.DataFrame(
+        {"y": y} | {f"g{number}": key for number, key in keys.items()} | dict(zip(names, design.T, strict=False))
+    )
     con = regfuncs.connect()
     con.register("frame", frame)
     con.execute("CREATE TABLE t AS FROM frame")
@@ -128,21 +134,25 @@ def _several(rng: np.random.Generator, rows: int, k: int) -> Iterator[Workload]:
     )
     lin_reg = polars_ds.lin_reg(*names, target="y", add_bias=True).alias("b")
 
-    def lstsq_by_group() -> float:
-        parts = np.split(np.argsort(keys, kind="stable"), np.bincount(keys).cumsum()[:-1])
+    def workload(suffix: str, tail: str, peers: dict[str, Runner]) -> Workload:
+        ours, floor = (query(con, f"SELECT sum(b) FROM (SELECT {what} AS b FROM t {tail})") for what in (call, sums))
+        return Workload(f"{count(rows)} rows, {k} predictors{suffix}", ours, peers, 2, floor)
+
+    def polars_by_group(number: int) -> float:
+        return frame.group_by(f"g{number}").agg(lin_reg)["b"].list.first().sum()
+
+    def lstsq_by_group(number: int) -> float:
+        parts = np.split(np.argsort(keys[number], kind="stable"), np.bincount(keys[number]).cumsum()[:-1])
         return sum(np.linalg.lstsq(design[part], y[part])[0][0] for part in parts)
 
     whole = {
         "polars-ds": lambda: frame.select(lin_reg)["b"][0][0],
         "numpy lstsq": lambda: np.linalg.lstsq(design, y)[0][0],
     }
-    grouped = {
-        "polars-ds": lambda: frame.group_by("g").agg(lin_reg)["b"].list.first().sum(),
-        "numpy lstsq": lstsq_by_group,
-    }
-    for suffix, tail, peers in ("", "", whole), (", 1,000 groups", "GROUP BY g", grouped):
-        ours, floor = (query(con, f"SELECT sum(b) FROM (SELECT {what} AS b FROM t {tail})") for what in (call, sums))
-        yield Workload(f"{count(rows)} rows, {k} predictors{suffix}", ours, peers, 2, floor)
+    yield workload("", "", whole)
+    for number in keys:
+        grouped = {"polars-ds": partial(polars_by_group, number), "numpy lstsq": partial(lstsq_by_group, number)}
+        yield workload(f", {count(number)} groups", f"GROUP BY g{number}", grouped)
 
 
 def answers(scale: float) -> Iterator[Workload]:

@@ -12,7 +12,7 @@ WORTH_ORDERING = 400  # products in a run, to repay the sort
 TABLE_BITS = 12
 TABLE_SIZE = 1 << TABLE_BITS
 ORDERING_WORDS = (TABLE_SIZE + 3 * MOST_ORDERED) // 4
-GOLDEN = 0x61C8864680B583EB  # 2⁶⁴ / φ², which spreads evenly spaced addresses evenly
+GOLDEN = 0x61C88647  # 2³² / φ², which spreads evenly spaced addresses evenly
 
 
 @inlined
@@ -63,7 +63,7 @@ def order_by_state(owners: Pointer, rows: int, entries: int, order: Pointer, ord
     found, shortest = 0, 2 * SHORTEST_RUN + WORTH_ORDERING // entries
     for row in range(rows):
         owner = owners[row]
-        bucket = (owner * GOLDEN >> 64 - TABLE_BITS) & (TABLE_SIZE - 1)
+        bucket = ((owner >> 3 & 0xFFFFFFFF) * GOLDEN >> 32 - TABLE_BITS) & (TABLE_SIZE - 1)
         while table[bucket] and owners[firsts[table[bucket]]] != owner:
             bucket = (bucket + 1) & (TABLE_SIZE - 1)
         if not table[bucket]:

@@ -76,10 +76,10 @@ def _find_dots(
     ahead = at(block.ahead, min(entry(i, j) >> 1, size - 3))
     first, second, third = ahead[0], ahead[1], ahead[2]
     for lane in range(count):
-        pairs[lane], pairs[WIDTH + lane] = left, right = min(i, size - 1), min(j, size - 1)
-        biases[lane] = splat(3.0 * norms[left] * norms[right])
+        pairs[lane], pairs[WIDTH + lane] = i, j
+        biases[lane] = splat(3.0 * norms[i] * norms[j])
         running[lane] = wide(biases[lane], splat(0.0))
-        i, j = _next_entry(i, j)
+        i, j = _next_entry(i, j, size)
     for row in range(start, last, WIDTH):
         prefetch(first + 8 * row)
         prefetch(second + 8 * row)
@@ -92,8 +92,9 @@ def _find_dots(
 
 
 @inlined
-def _next_entry(i: int, j: int) -> tuple[int, int]:
-    return (i + 1, 0) if i == j else (i, j + 1)
+def _next_entry(i: int, j: int, size: int) -> tuple[int, int]:
+    """After the last comes the first again, to fill spare lanes."""
+    return (i + 1 if i + 1 < size else 0, 0) if i == j else (i, j + 1)
 
 
 @inlined
@@ -116,17 +117,17 @@ def _biased_step(running: Wide, a: Wide, b: Wide) -> Wide:
 def add_rows(plan: Record, block: Block) -> None:
     """Add each row to its own state: eight entries' products for eight rows, turned so that each row has one Lanes."""
     products, states = wide(stack_square(), stack_square()), integers(stack_square())
-    entries, low_at, rows = plan.entries, plan.low_at, block.rows
+    size, entries, low_at, rows = plan.terms + 2, plan.entries, plan.low_at, block.rows
     for start in range(0, rows, WIDTH):
-        for column in range(plan.terms + 2):
+        for column in range(size):
             prefetch(block.ahead[column] + 8 * start)
         for lane in range(WIDTH):
             states[lane] = block.owners[min(start + lane, rows - 1)]  # rows past the end add zeros
         a, b, i, j = at(block.weighted, start), at(block.design, start), 0, 0
         for place in range(0, entries, WIDTH):
-            for lane in range(WIDTH):  # past the last entry this reads the scratch, and is masked below
+            for lane in range(WIDTH):
                 products[lane] = rough_product(load_wide(slot(a, i), 0), load_wide(slot(b, j), 0))
-                i, j = _next_entry(i, j)
+                i, j = _next_entry(i, j, size)
             transpose(products.hi)
             transpose(products.lo)
             used = first_lanes(entries - place)
