@@ -365,6 +365,21 @@ def test_a_first_missing_value_deep_in_a_large_file_needs_no_careful_reading(sav
     assert (fit.n, fit.n_skipped, fit.coefficients[0]) == (LONG + 2000, 2, 2)
 
 
+@pytest.mark.parametrize("last", ["Total,,5001949000,10003898000\n", ",Sum,5001949000,10003898000\n"])
+def test_a_total_at_the_end_of_a_large_file_needs_no_careful_reading(save, monkeypatch, last):
+    monkeypatch.setattr(files, "read_carefully", None)
+    fit = regfuncs.fit("y", ["x", "day"], data=save(long_file("", last)))
+    assert (fit.n, fit.n_skipped) == (LONG + 2000, 0)
+    assert "1 row of totals" in fit.notes[0]
+
+
+def test_a_total_that_does_not_add_up_at_the_end_of_a_large_file(save):
+    path = save(long_file("", "Total,,1,2\n"))
+    with pytest.raises(regfuncs.InputError, match="does not hold the sums"):
+        regfuncs.fit("y", "x", data=path)
+    assert regfuncs.fit("y", "x", data=path, totals="keep").n == LONG + 2001
+
+
 def long_dressed_file(middle="", last=""):
     lines = [f'{x % 28 + 1}/3/2026,{x},"${2 * x:,}.00"\n' for x in range(LONG)]
     return "day,x,y\n" + "".join(lines) + middle + "".join(lines[:2000]) + last

@@ -1,4 +1,4 @@
-"""SQL that reads a column of text in the one notation that a sample of its cells shows.
+"""SQL that reads each column in the one notation that a sample of the rows shows.
 
 A cell in any other notation fails the query, unless it marks a missing value.
 """
@@ -6,8 +6,10 @@ A cell in any other notation fails the query, unless it marks a missing value.
 import datetime as dt
 import re
 from collections.abc import Set
+from typing import NamedTuple
 
-from regfuncs.sources.cells import MISSING_SQL, read_number
+from regfuncs.sources.cells import MISSING, MISSING_SQL, read_number
+from regfuncs.sources.header import Layout
 from regfuncs.sources.numerals import Sample, number_sql
 from regfuncs.sources.table import literal
 
@@ -21,16 +23,55 @@ _LOCAL_FORMATS = {
 _FULL_YEAR = r"^(\d\d?\D\d\d?\D)?\d{4}"  # DuckDB's %Y would take 26 for the year 26
 
 
+class Columns(NamedTuple):
+    types: dict[str, str]  # for the parser, of every column in the file
+    missing: set[str]  # what the parser is to take as NULL
+    values: dict[str, str]  # the SQL for each of the Table's columns
+    numbers: list[str]  # the SQL for those that are neither dates nor labels
+
+
+def read_columns(
+    rows: list[list[str]], layout: Layout, mark: str, mark_is_sure: bool, date_order: str | None, lenient: bool
+) -> Columns | None:
+    columns = Columns({f"c{position}": "VARCHAR" for position in range(len(layout.names))}, {""}, {}, [])
+    for alias, position in layout.positions.items():
+        column, cells = f"c{position}", {cells[position] for cells in rows}
+        present = {cell for cell in cells if cell.lower() not in MISSING}
+        missing = cells - present - {""}
+        value: str | None = column
+        if alias == "g":
+            value = column if columns.types[column] == "VARCHAR" else None
+        elif not present:
+            value = None
+        elif all(is_plain_number(cell, mark) for cell in present):
+            # The parser's NULLs apply to labels too, and NA may be North America.
+            if lenient or (missing and "g" in layout.positions):
+                value = _plain_numbers(column, mark)
+            else:
+                columns.types[column] = "DOUBLE"
+                columns.missing.update(missing)
+            value = f"CASE WHEN isinf({value}) THEN error('infinite') ELSE {value} END"
+            columns.numbers.append(value)
+        elif value := _dressed_numbers(column, present, mark, mark_is_sure):
+            columns.numbers.append(value)
+        else:
+            value = _dates(column, present, date_order)
+        if value is None:
+            return None
+        columns.values[alias] = value
+    return columns
+
+
 def is_plain_number(cell: str, mark: str) -> bool:
     return bool(re.fullmatch(rf"-?\d{{1,15}}(?:[{SIGNS[mark]}]\d+)?(?:[eE][-+]?\d+)?", cell, re.ASCII))
 
 
-def plain_numbers(column: str, mark: str) -> str:
+def _plain_numbers(column: str, mark: str) -> str:
     text = column if mark == "point" else f"translate({column}, ',.', '.?')"
     return _or_missing(column, f"TRY_CAST({text} AS DOUBLE)")
 
 
-def dressed_numbers(column: str, cells: Set[str], mark: str, mark_is_sure: bool) -> str | None:
+def _dressed_numbers(column: str, cells: Set[str], mark: str, mark_is_sure: bool) -> str | None:
     """For numbers with thousands separators, or one currency or percent sign."""
     numbers = [read_number(cell) for cell in cells]
     if not all(numbers) or len({number.unit for number in numbers if number}) != 1:
@@ -48,7 +89,7 @@ def dressed_numbers(column: str, cells: Set[str], mark: str, mark_is_sure: bool)
     return _or_missing(column, f"CASE WHEN regexp_full_match({column}, {literal(pattern)}) THEN {value} END")
 
 
-def dates(column: str, cells: Set[str], order: str | None) -> str | None:
+def _dates(column: str, cells: Set[str], order: str | None) -> str | None:
     """For ISO dates, and for numeric ones if the cells or `order` settle which part is the day."""
     families = [_ISO_FORMATS, *(formats for name, formats in _LOCAL_FORMATS.items() if order in (None, name))]
     suitable = [form for formats in families for form in formats if _suits(form, cells)]

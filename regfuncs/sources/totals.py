@@ -70,7 +70,7 @@ def _matching(sections: Sequence[Section], labels: dict[int, str]) -> list[int]:
         for index, (row, _, first, sums) in enumerate(sections):
             own = np.column_stack([np.nan_to_num(first), ~np.isnan(first)])
             spans = [so_far, *[so_far - start for start in starts]] if index else [sum(s.sums for s in sections) - own]
-            if row in labels and any(_holds(first, span, labels[row]) for span in spans):
+            if row in labels and any(holds(first, span, labels[row]) for span in spans):
                 totals.append(row)
                 starts.append(so_far)
                 sums = sums - own
@@ -78,7 +78,8 @@ def _matching(sections: Sequence[Section], labels: dict[int, str]) -> list[int]:
     return totals
 
 
-def _holds(cells: np.ndarray, span: np.ndarray, label: str) -> bool:
+def holds(cells: np.ndarray, span: np.ndarray, label: str) -> bool:
+    """Whether the cells are the sums or means of a span of rows, given as each column's sum and count."""
     is_mean, tolerance = "average" in label or "mean" in label, TOLERANCE if is_bare_total(label) else 1e-9
     matches = [
         count > 0 and math.isclose(cell, total / count if is_mean else total, rel_tol=tolerance)
