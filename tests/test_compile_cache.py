@@ -56,5 +56,6 @@ def test_a_processor_without_avx_or_fma_gives_the_same_bits():
         rng = np.random.default_rng(0)
         x = rng.integers(0, 2**40, (1000, 3)) / 3
         print(regfuncs.fit(x[:, 0] + x[:, 1] + x[:, 2] / 7, x[:, :2], x[:, 2]).to_struct())
+        print(regfuncs.fit(x[:, 0], x[:, 1], degree=6).to_struct())
     """
     assert python(code, env={"NUMBA_CPU_NAME": "x86-64"}) == python(code)

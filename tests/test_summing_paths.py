@@ -13,6 +13,7 @@ MODELS = {
     "a line with ever heavier rows": ("gappy", ["long"], "heavier", 1),
     "a plane": ("y", ["x", "z"], None, 1),
     "a plane with gaps and weights": ("gappy", ["long", "z", "cents"], "heavier", 1),
+    "six predictors": ("gappy", ["x", "z", "cents", "w", "heavier", "i"], None, 1),
     "a cubic": ("gappy", ["x"], "w", 3),
 }
 

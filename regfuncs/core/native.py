@@ -121,6 +121,10 @@ def _processor() -> tuple[str, str]:
     return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
 
 
+def has_avx512() -> bool:
+    return "+avx512f" in _processor()[1]
+
+
 def _target_machine() -> Any:
     import llvmlite.binding as llvm
 

@@ -27,7 +27,8 @@ from regfuncs.core.kernels.ordering import (
     one_run,
     order_by_state,
 )
-from regfuncs.core.kernels.products import add_rows, add_runs
+from regfuncs.core.kernels.runs import add_runs
+from regfuncs.core.kernels.scattered import add_rows
 from regfuncs.core.kernels.screen import all_ordinary, mark_faint, screen
 from regfuncs.core.kernels.wide import store_wide, widen
 from regfuncs.core.layout import BLOCK, SPAN, WIDTH, Fault

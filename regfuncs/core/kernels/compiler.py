@@ -104,8 +104,8 @@ def compile_routine(routine: str, machine: Any) -> tuple[list[str], bytes]:
                     "noinline" if value.name.startswith(tuple(_kept_apart)) else "alwaysinline"
                 )
     # With the whole program in view, LLVM proves that nothing raises and drops the calls into Python.
-    for _ in range(MOST_PASSES):
-        builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
+    for _ in range(MOST_PASSES):  # below level 3 it would not unroll a tile of dot products
+        builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
         builder.getModulePassManager().run(module, builder)
         needed = [value.name for value in (*module.functions, *module.global_variables) if value.is_declaration]
         unlinkable = {symbol for symbol in needed if not symbol.startswith(("regfuncs.", "llvm."))} - C_LIBRARY

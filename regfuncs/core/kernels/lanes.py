@@ -168,7 +168,7 @@ def total(_: Any, lanes: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         (sums,) = values
-        for step in (4, 2, 1):
+        for step in (1, 2, 4):
             sums = builder.fadd(sums, _shuffle(builder, sums, sums, [lane ^ step for lane in range(WIDTH)]))
         return builder.extract_element(sums, INDEX(0))
 

@@ -117,14 +117,20 @@ def prefetch(_: Any, place: Any) -> Any:
     return types.none(place), emit
 
 
-@intrinsic
-def stack_square(_: Any) -> Any:
-    """Room for eight Lanes, until the calling function returns."""
+def stack_room(count: int) -> Any:
+    """A function that gives room for `count` Lanes, until its caller returns."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return cgutils.alloca_once(builder, VECTOR, size=WIDTH)
+    @intrinsic
+    def room(_: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return cgutils.alloca_once(builder, VECTOR, size=count)
 
-    return types.CPointer(LANES)(), emit
+        return types.CPointer(LANES)(), emit
+
+    return room
+
+
+stack_square = stack_room(WIDTH)
 
 
 @intrinsic

@@ -25,6 +25,12 @@ def entry(i: int, j: int) -> int:
 
 
 @inlined
+def next_entry(i: int, j: int, size: int) -> tuple[int, int]:
+    """After the last comes the first again, to fill spare lanes."""
+    return (i + 1 if i + 1 < size else 0, 0) if i == j else (i, j + 1)
+
+
+@inlined
 def sums_of(plan: Record, state: Pointer) -> Wide:
     return wide(state, at(state, plan.low_at))
 
