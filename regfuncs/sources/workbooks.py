@@ -25,7 +25,7 @@ def open_sheet(path: Path, name: str | None, wanted: Selection, source: str) -> 
     try:
         _check_size(path, source)
         with path.open("rb") as file, calamine.CalamineWorkbook.from_filelike(file) as book:
-            sheets = {title: book.get_sheet_by_name(title) for title in _candidates(book, name, source)}
+            sheets = {title: _load(book, title) for title in _candidates(book, name, source)}
     except calamine.PasswordError:
         raise InputError(f"{source} has a password; save a copy without it") from None
     except (calamine.CalamineError, zipfile.BadZipFile) as error:
@@ -49,10 +49,17 @@ def open_sheet(path: Path, name: str | None, wanted: Selection, source: str) -> 
     return layout, _with_merged_labels(sheets[title], layout.positions.get("g"))
 
 
+def _load(book: calamine.CalamineWorkbook, title: str) -> calamine.CalamineSheet:
+    try:
+        return book.get_sheet_by_name(title, load_merged_cells=True)
+    except calamine.MergedCellsNotSupported:  # ods
+        return book.get_sheet_by_name(title, load_merged_cells=False)
+
+
 def _with_merged_labels(sheet: calamine.CalamineSheet, position: int | None) -> Iterator[Row]:
     """A group's label that is merged down several rows is stored in the first alone."""
     last_rows: dict[int, int] = {}
-    with contextlib.suppress(calamine.MergedCellsNotSupported):  # ods
+    with contextlib.suppress(calamine.MergedCellsNotSupported, calamine.MergedCellsNotLoaded):  # ods
         ranges = sheet.merged_cell_ranges or ()
         last_rows = {top + 1: bottom + 1 for (top, left), (bottom, _) in ranges if left == position}
     label, until = "", 0
