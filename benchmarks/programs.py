@@ -31,7 +31,9 @@ print(sm.OLS(y[rows], sm.add_constant(data.x[rows])).fit().params["x"])
 """
 FIT_IN_SQL = """
 import sys, regfuncs
-print(regfuncs.connect().sql(f"SELECT {sys.argv[2]} FROM read_csv('{sys.argv[1]}')").fetchall()[0][0])
+con = regfuncs.connect()
+con.execute("SET enable_progress_bar = false")
+print(con.sql(f"SELECT {sys.argv[2]} FROM read_csv('{sys.argv[1]}')").fetchall()[0][0])
 """
 REPORT_BY_HAND = """
 import sys, pandas as pd, statsmodels.api as sm
