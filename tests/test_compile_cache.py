@@ -39,6 +39,7 @@ def test_without_a_writable_cache_it_still_works_and_leaves_numba_as_it_was(tmp_
         {CONNECT}
         import numba, numpy as np
         total = numba.njit(lambda values: (values * 2).sum())
+        assert numba.njit(lambda count: sum([min(i, 2) for i in range(count)]))(4) == 5
         print(total(np.arange(4.0)), numba.config.OPT, "fadd" in total.inspect_llvm(total.signatures[0]))
     """
     assert python(code, env={"REGFUNCS_CACHE": str(tmp_path / "file" / "cache")}).split() == [

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import importlib
 import inspect
 from collections.abc import Callable, Iterator
@@ -9,7 +10,7 @@ from typing import Any, TypeVar
 
 import llvmlite.binding as llvm
 from numba import cfunc, config, types
-from numba.core.codegen import JITCPUCodegen
+from numba.core.codegen import JITCodeLibrary, JITCPUCodegen
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.extending import register_jitable
@@ -80,9 +81,39 @@ def _unoptimised() -> Iterator[None]:
         config.OPT, context._internal_codegen = usual
 
 
+@contextlib.contextmanager
+def _without_collection() -> Iterator[None]:
+    """Python's collector would walk Numba's many objects again and again, for a twentieth of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+class _UnassembledLibrary(JITCodeLibrary):
+    """Only a function's LLVM code is wanted. Numba's own machine code for it would never run."""
+
+    def _finalize_specific(self) -> None:
+        pass
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+
+class _UnassembledCodegen(JITCPUCodegen):
+    _library_class = _UnassembledLibrary
+
+    def set_env(self, env_name: str, env: Any) -> None:
+        pass
+
+
 @functools.cache
 def _quick_codegen() -> Any:
-    return JITCPUCodegen("regfuncs")
+    return _UnassembledCodegen("regfuncs")
 
 
 @global_compiler_lock
@@ -90,7 +121,7 @@ def compile_routine(routine: str, machine: Any) -> tuple[list[str], bytes]:
     """An object file that exports `routine` alone, and the symbols of ours that it needs."""
     module_name, _, name = routine.rpartition(".")
     entry = getattr(importlib.import_module(f"regfuncs.{module_name}"), name)
-    with _unoptimised():
+    with _unoptimised(), _without_collection():
         callback = cfunc(words(len(inspect.signature(entry).parameters)), error_model="numpy", _nrt=False)(entry)
     module = llvm.parse_assembly(callback.inspect_llvm())
     for value in (*module.functions, *module.global_variables):
