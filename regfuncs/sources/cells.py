@@ -4,13 +4,15 @@ import functools
 import re
 from typing import NamedTuple
 
+from regfuncs.sources.table import literal
+
 # Marks a number that a workbook stored as a number, to which no question of notation applies. It is a private-use
 # character, so no user's text has it.
 NATIVE = "\ue000"
 
 DASHES = ("-", "--", "–", "—", "−")
 MISSING = frozenset(("", "na", "n/a", "n.a.", "#n/a", "nan", "-nan", "<na>", "nat", "null", "none", "\\n", *DASHES))
-MISSING_SQL = ", ".join(f"'{word}'" for word in sorted(MISSING))
+MISSING_SQL = ", ".join(map(literal, sorted(MISSING)))
 TRUTH = {"true": 1, "false": 0}
 
 CURRENCY = r"[A-Z]{0,2}[$¢-¥₠-₿฿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|kr|zł|Kč"

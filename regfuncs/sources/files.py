@@ -73,14 +73,15 @@ def _with_text(
     work: Callable[[Table], T],
 ) -> T:
     if path.stat().st_size >= QUICK_FROM:
-        with contextlib.suppress(NeedsCare, duckdb.ConversionException, duckdb.InvalidInputException):
+        with contextlib.suppress(NeedsCare, duckdb.InvalidInputException):
             dialect = delimited.sniff(path, source, whole=False)
             layout = find_layout(take_head(delimited.read_rows(path, dialect, source)), wanted, source)
-            with contextlib.suppress(duckdb.ConversionException):  # perhaps an NA, where the first rows have none
-                if table := read_quickly(connection, path, dialect, layout, options, source, lenient=False):
+            for lenient in False, True:  # a failed conversion may be an NA, where the first rows have none
+                with contextlib.suppress(duckdb.ConversionException):
+                    table = read_quickly(connection, path, dialect, layout, options, source, lenient)
+                    if table is None:
+                        break
                     return work(table)
-            if table := read_quickly(connection, path, dialect, layout, options, source, lenient=True):
-                return work(table)
     dialect = delimited.sniff(path, source, whole=True)
     layout = find_layout(take_head(delimited.read_rows(path, dialect, source)), wanted, source)
     with contextlib.closing(delimited.read_rows(path, dialect, source)) as rows:  # Windows cannot delete an open file

@@ -59,7 +59,7 @@ def _load(book: calamine.CalamineWorkbook, title: str) -> calamine.CalamineSheet
 def _with_merged_labels(sheet: calamine.CalamineSheet, position: int | None) -> Iterator[Row]:
     """A group's label that is merged down several rows is stored in the first alone."""
     last_rows: dict[int, int] = {}
-    with contextlib.suppress(calamine.MergedCellsNotSupported, calamine.MergedCellsNotLoaded):  # ods
+    with contextlib.suppress(calamine.MergedCellsNotSupported):  # ods
         ranges = sheet.merged_cell_ranges or ()
         last_rows = {top + 1: bottom + 1 for (top, left), (bottom, _) in ranges if left == position}
     label, until = "", 0

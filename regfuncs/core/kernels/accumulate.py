@@ -55,7 +55,7 @@ def update(plan_address: int, columns: int, count: int, states: int, step: int) 
     if try_ordering:
         ordered = integers(at(design, words))
         if order_by_state(owners, count, plan.entries, uint32s(at(ordered, count)), ordered, at(ordered, 2 * count)):
-            owners, order = ordered, uint32s(at(ordered, count))
+            owners, order, scattered = ordered, uint32s(at(ordered, count)), False
 
     fault, has_ones = Fault.NONE.value, False
     for start in range(0, count, BLOCK):
@@ -75,7 +75,9 @@ def update(plan_address: int, columns: int, count: int, states: int, step: int) 
             break
         if faint:
             mark_faint(plan, block, step)
-        runs = one_run(block) if not step else 0 if scattered and not address(order) else find_runs(block)
+        runs = 0
+        if not scattered:
+            runs = find_runs(block) if step else one_run(block)
         _add(plan, block, runs, heaviest, all_kept)
     release(memory)
     return fault

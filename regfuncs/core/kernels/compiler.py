@@ -42,16 +42,9 @@ def inlined(function: F) -> F:
     return register_jitable(**OPTIONS)(function)
 
 
-def declare(resolver: Callable[[str], int], name: str) -> str:
-    symbol = native.symbol_for(resolver, name)
-    if not llvm.address_of_symbol(symbol):
-        llvm.add_symbol(symbol, 1)  # Numba links its own copy of the caller, which never runs
-    return symbol
-
-
 def external(resolver: Callable[[str], int], name: str, signature: Any) -> Any:
     """A C function whose address `resolver(name)` gives when the caller is loaded."""
-    return types.ExternalFunction(declare(resolver, name), signature)
+    return types.ExternalFunction(native.symbol_for(resolver, name), signature)
 
 
 def words(arity: int) -> Any:

@@ -10,7 +10,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from regfuncs.core import native
-from regfuncs.core.kernels.compiler import declare, external, inlined, words
+from regfuncs.core.kernels.compiler import external, inlined, words
 from regfuncs.core.kernels.lanes import LANES, VECTOR
 from regfuncs.core.layout import COLUMN, PLAN, WIDTH
 
@@ -145,7 +145,7 @@ def stack_words(_: Any) -> Any:
 
 def located(resolver: Callable[[str], int], name: str) -> Any:
     """A function that gives the address `resolver(name)`, as found when the caller is loaded."""
-    symbol = declare(resolver, name)
+    symbol = native.symbol_for(resolver, name)
 
     @intrinsic
     def locate(_: Any) -> Any:
@@ -167,6 +167,15 @@ def call(_: Any, target: Any, arguments: Any) -> Any:
         return builder.call(function, cgutils.unpack_tuple(builder, values[1]))
 
     return types.int64(types.int64, types.UniTuple(types.int64, len(arguments))), emit
+
+
+@inlined
+def differ(first: Pointer, second: Pointer, count: int) -> bool:
+    """Whether two arrays of integers differ anywhere."""
+    differences = 0
+    for i in range(count):
+        differences |= first[i] ^ second[i]
+    return differences != 0
 
 
 @inlined

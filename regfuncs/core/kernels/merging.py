@@ -10,6 +10,7 @@ from regfuncs.core.kernels.memory import (
     allocate,
     at,
     copy_bytes,
+    differ,
     doubles,
     integers,
     plan_at,
@@ -54,7 +55,7 @@ def merge(plan_address: int, source_list: int, target_list: int, count: int) -> 
         previous, length = length, _run_length(at(targets, start), count - start)
         giver, taker = sources[start] if length == 1 else address(shared), doubles(targets[start])
         is_new_run = length > 1 and (
-            length != previous or _differ(at(sources, start - length), at(sources, start), length)
+            length != previous or differ(at(sources, start - length), at(sources, start), length)
         )
         # In a DISTINCT window, each target is the next pair's source.
         if queued and (queued == WIDTH or is_new_run or _is_among(giver, takers, queued)):
@@ -83,14 +84,6 @@ def _run_length(states: Pointer, most: int) -> int:
     while length < most and states[length] == states[0]:
         length += 1
     return length
-
-
-@inlined
-def _differ(first: Pointer, second: Pointer, count: int) -> bool:
-    differences = 0
-    for i in range(count):
-        differences |= first[i] ^ second[i]
-    return differences != 0
 
 
 @inlined

@@ -1,7 +1,7 @@
 """The callbacks that a database is given when it opens. They are tiny, and pass on to the routines that binding chose,
 so that opening a database compiles none of the regression."""
 
-from regfuncs.core.kernels.memory import call, doubles, integers, octets
+from regfuncs.core.kernels.memory import call, differ, doubles, integers, octets
 from regfuncs.duck.kernels.api import bound_at, check, expect_interrupt, failed, function, get, getter, python
 
 _bind = python("bind", 4)
@@ -27,10 +27,7 @@ def same_block(first: int, second: int) -> int:
     """Whether two calls were bound alike, so that DuckDB computes them once."""
     if bound_at(first, 0).size != bound_at(second, 0).size:
         return 0
-    differences = 0
-    for i in range(bound_at(first, 0).size):
-        differences |= octets(first)[i] ^ octets(second)[i]
-    return differences == 0
+    return not differ(octets(first), octets(second), bound_at(first, 0).size)
 
 
 def on_size(info: int, error: int) -> int:
