@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import click
 
 from regfuncs import render
+from regfuncs.cli.excel import excel
 from regfuncs.duck.shell import run_script
 from regfuncs.errors import InputError, RegfuncsError
 from regfuncs.predictions import parse_point, predict_at
@@ -126,29 +127,14 @@ def sql(query: str | None, script: Path | None) -> None:
     run_script(script.read_text("utf-8-sig") if script else str(query))
 
 
-@commands.group()
-def excel() -> None:
-    """The add-in with the REGR_ worksheet functions."""
-
-
-@excel.command()
-@click.option(
-    "--to", "folder", metavar="FOLDER", type=Path, help="Write regfuncs.xlam here, not in Excel's start-up folder."
-)
-def install(folder: Path | None) -> None:
-    """Build the add-in for this Python, and put it where Excel for Windows loads it."""
-    from regfuncs.excel import addin
-
-    path = addin.install(folder)
-    then = "Add it in Excel under File > Options > Add-ins > Go > Browse" if folder else "Restart Excel"
-    click.echo(f"Wrote {path}\n{then}, and try =REGR_SLOPE({{2,3,5,4}},{{1,2,3,4}}), which is 0.8.")
-    click.echo("To undo this, close Excel and delete that file.")
+commands.add_command(excel)
 
 
 def main() -> None:
     gc.set_threshold(200_000)  # a report makes many cells and no garbage
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows may not take a column's name
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):  # into a pipe, Windows would write its code page
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
         commands(prog_name="regfuncs", standalone_mode=False, windows_expand_args=False)
     except click.exceptions.NoArgsIsHelpError as error:
