@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from regfuncs.errors import InputError
+from regfuncs.fitting.groups import Group
 from regfuncs.result import Fit
 from regfuncs.sources.arrays import as_floats, is_scalar, to_column
-from regfuncs.sources.grouping import Group
-from regfuncs.sources.predictors import named_columns, named_row, pick_named
+from regfuncs.sources.names import matches
+from regfuncs.sources.predictors import column_names, named_row, pick_named
 
 
 def parse_point(text: str, fit: Fit) -> tuple[Any, ...]:
@@ -23,10 +24,10 @@ def parse_point(text: str, fit: Fit) -> tuple[Any, ...]:
         example = ",".join(f"{name}=…" for name in names) if len(names) > 1 else "a number with a decimal point"
         raise InputError(f"--predict {text} has {len(parts)} value(s) for {len(names)} predictor(s); give {example}")
     if any("=" in part for part in parts):
-        given = {name.strip().casefold(): value.strip() for name, _, value in (part.rpartition("=") for part in parts)}
-        if missing := [name for name in names if name.strip().casefold() not in given]:
+        given = {name.strip(): value.strip() for name, _, value in (part.rpartition("=") for part in parts)}
+        if missing := [name for name in names if not matches(name, list(given))]:
             raise InputError(f"--predict {text} has no value for {missing[0]!r}; give name=value for each predictor")
-        parts = [given[name.strip().casefold()] for name in names]
+        parts = list(pick_named(given, names).values())
     return tuple(_parse_value(part, name, name in fit.dates) for part, name in zip(parts, names, strict=True))
 
 
@@ -65,8 +66,8 @@ def read_points(given: Any, fit: Fit) -> list[tuple[Any, ...]]:
     names = fit.model.predictors
     if len(names) > 1 and (row := named_row(given)):
         given = row
-    if (columns := named_columns(given)) is not None:
-        chosen = pick_named(columns, names).values()
+    if column_names(given) is not None:
+        chosen = pick_named(given, names).values()
         given = list(zip(*[[values] if is_scalar(values) else np.asarray(values) for values in chosen], strict=True))
     is_list = hasattr(given, "__iter__") and not isinstance(given, str)
     items = list(given) if is_list else [given]

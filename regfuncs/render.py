@@ -10,8 +10,8 @@ from typing import Any
 
 from regfuncs import tables
 from regfuncs.core.equation import format_number
+from regfuncs.fitting.groups import Group
 from regfuncs.result import Fit
-from regfuncs.sources.grouping import Group
 from regfuncs.tables import Cell, Grid
 
 UNDEFINED = "n/a"

@@ -16,7 +16,7 @@ from regfuncs.core.plan import NAME_SEPARATOR
 from regfuncs.core.stored import read_model
 from regfuncs.core.worked import Worked, work_through
 from regfuncs.errors import InputError
-from regfuncs.sources.arrays import as_floats, check_lengths, to_column
+from regfuncs.sources.arrays import as_floats, check_indexes, check_lengths, to_column
 from regfuncs.sources.predictors import match_predictors
 
 T = TypeVar("T")
@@ -172,6 +172,8 @@ class Fit:
 
     def _columns(self, x: Any, observed: dict[str, Any]) -> tuple[list[Column], str]:
         labelled, shape = match_predictors(x, self.model.predictors, self.model.is_named)
+        if shape != "row":
+            check_indexes({"x": x, **observed})
         labelled += [
             (label, to_column(np.atleast_1d(v) if shape == "row" else v, label)) for label, v in observed.items()
         ]

@@ -12,11 +12,12 @@ from helpers import close
 from oracle import exact_fit
 
 import regfuncs
+from regfuncs.core.plan import Options
+from regfuncs.fitting.groups import fit_table
 from regfuncs.sources import files, workbooks
-from regfuncs.sources.grouping import fit_groups
+from regfuncs.sources.names import Selection
 from regfuncs.sources.opening import with_table
 from regfuncs.sources.options import ReadOptions
-from regfuncs.sources.table import Selection
 
 HEADER = ["date", "region", "spend", "sales"]
 DAYS = [dt.date(2026, month, day) for month, day in [(1, 5), (2, 14), (3, 3), (4, 21), (5, 9), (6, 30)]]
@@ -422,7 +423,7 @@ def test_an_unlabelled_total_ends_a_large_file(save):
 @pytest.mark.parametrize("header", ["country,2019,2020", ",,y"])
 def test_a_header_of_years_or_with_gaps_is_no_row_of_data(save, header):
     path = save(header + "\nA,1,2\nB,2,3\nC,3,5\nD,4,4\n")
-    assert with_table(path, Selection(), ReadOptions(), fit_groups)[0].fit.slope == 0.8
+    assert with_table(path, Selection(), ReadOptions(), lambda table: fit_table(table, Options()))[0].fit.slope == 0.8
 
 
 def test_json_lines_with_a_late_decimal(save):

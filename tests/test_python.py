@@ -116,8 +116,7 @@ def test_a_frame_with_periods_bins_durations_and_names_in_two_cases():
     assert [regfuncs.fit("y", frame.columns[at : at + 1], data=frame).slope for at in (1, 3)] == [0.8, 0.8]
     assert [fit.slope for fit in regfuncs.fit_by("bin", "y", "x", data=frame).values()] == [1, -1]
     assert next(iter(regfuncs.fit_by("month", "y", "x", data=frame))) == "2026-01"
-    with pytest.raises(regfuncs.InputError, match="letter case"):
-        regfuncs.fit("y", "x", data=pl.from_pandas(frame[["X", "x", "y"]]))
+    assert regfuncs.fit("y", "x", data=pl.from_pandas(frame[["X", "x", "y"]])).slope == 0.8
 
 
 def test_fit_by_on_sequences():
@@ -143,7 +142,10 @@ def test_fit_by_on_sequences():
         (lambda: regfuncs.fit("y", "x", data="nowhere.csv"), "no file 'nowhere.csv'"),
         (lambda: regfuncs.fit("y", "x", data=5), "type int"),
         (lambda: regfuncs.fit(Y, "x", data=pd.DataFrame({"x": X})), "y is a column's name"),
-        (lambda: regfuncs.fit("y", "x", data=pd.DataFrame({"x": list("abcd"), "y": Y})), "'x' of the data is VARCHAR"),
+        (
+            lambda: regfuncs.fit("y", "x", data=pd.DataFrame({"x": list("abcd"), "y": Y})),
+            r"'x' of the data .str. holds 'a'",
+        ),
         (lambda: regfuncs.fit("y", "x", "w", data=pd.DataFrame({"x": X, "y": Y, "w": -1})), "negative"),
         (lambda: regfuncs.fit_by([1], Y, X), "by has 1 rows"),
         (lambda: regfuncs.fit(Y, COLUMNS).predict({"a": 1, "c": 2}), "needs the predictor 'b'"),

@@ -11,13 +11,14 @@ import click
 
 from regfuncs import render
 from regfuncs.cli.excel import excel
+from regfuncs.core.plan import Options
 from regfuncs.duck.shell import run_script
 from regfuncs.errors import InputError, RegfuncsError
+from regfuncs.fitting.groups import fit_table
 from regfuncs.predictions import parse_point, predict_at
-from regfuncs.sources.grouping import fit_groups
+from regfuncs.sources.names import Selection
 from regfuncs.sources.opening import with_table
 from regfuncs.sources.options import CHOICES, ReadOptions
-from regfuncs.sources.table import Selection
 
 USER_ERROR, INTERRUPTED = 2, 130
 
@@ -53,7 +54,7 @@ def _model_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _selection(options: dict[str, Any]) -> Selection:
-    return Selection(options["y"], options["x"], options["weights"], options["by"])
+    return Selection(options["y"], options["x"], options["weights"], (options["by"],) if options["by"] else ())
 
 
 def _reading(options: dict[str, Any]) -> ReadOptions:
@@ -80,7 +81,7 @@ def fit(file: str, as_json: bool, **options: Any) -> None:
         file,
         _selection(options),
         _reading(options),
-        lambda table: fit_groups(table, intercept, options["degree"], bool(points)),
+        lambda table: fit_table(table, Options(intercept, options["degree"]), bool(points)),
     )
     if not groups:
         raise InputError(f"{file} has no rows")
@@ -100,9 +101,9 @@ def report(file: str, output: Path | None, exercise: bool, force: bool, **option
     from regfuncs.report.assembly import build_report
 
     path = output or Path(f"{'input' if file == '-' else Path(file.removesuffix('.gz')).stem}_report.xlsx")
-    model = not options["no_intercept"], options["degree"]
+    model = Options(not options["no_intercept"], options["degree"])
     groups = build_report(
-        path, file, _selection(options), _reading(options), *model, options["predict"], exercise, force
+        path, file, _selection(options), _reading(options), model, options["predict"], exercise, force
     )
     click.echo(render.brief_text(groups))
     click.echo(f"Wrote {render.printable(str(path))}")

@@ -11,10 +11,11 @@ import numpy as np
 
 from regfuncs.core import native
 from regfuncs.core.encoding import PLACE, Encoding, meaning
-from regfuncs.core.layout import STAT_COUNT
+from regfuncs.core.layout import STAT_COUNT, WIDTH
 from regfuncs.core.plan import Plan, raise_fault
 
 PART_ROWS = 1 << 19
+GROUPED_ROWS = 1 << 15
 
 
 class Column(NamedTuple):
@@ -50,6 +51,25 @@ def fit_columns(plan: Plan, columns: Sequence[Column]) -> tuple[bytes, bytes]:
         raise_fault(run(plan.packed, describe(columns), rows, 0, result))
     packed = result.raw
     return packed[: 8 * STAT_COUNT], packed[8 * STAT_COUNT :]
+
+
+def fit_groups(plan: Plan, columns: Sequence[Column], codes: np.ndarray, count: int) -> list[tuple[bytes, bytes]]:
+    """As `fit_columns`, for each of `count` groups. `codes` has each row's group, from 0."""
+    update = native.function("core.kernels.accumulate.update", 5)
+    states = np.zeros((count, plan.state_words))
+    places = address(states) + states.strides[0] * np.arange(count)
+    for start in range(0, len(codes), GROUPED_ROWS):
+        part = [Column(values[start : start + GROUPED_ROWS], encoding) for values, encoding in columns]
+        owners = places[codes[start : start + GROUPED_ROWS]]
+        raise_fault(update(plan.packed, describe(part), len(owners), address(owners), 1))
+
+    size = -(-count // WIDTH) * STAT_COUNT * WIDTH
+    room, models = np.empty(size + WIDTH), np.empty((count, plan.model_words))
+    lanes = room[-address(room) // 8 % WIDTH :][:size]  # aligned
+    finish = native.function("core.kernels.finish.finish", 5)
+    raise_fault(finish(plan.packed, address(places), count, address(lanes), address(models)))
+    stats = lanes.reshape(-1, STAT_COUNT, WIDTH).transpose(0, 2, 1).reshape(-1, STAT_COUNT)
+    return [(own.tobytes(), model.tobytes()) for own, model in zip(stats, models, strict=False)]
 
 
 def addresses(arrays: Sequence[np.ndarray]) -> bytes:

@@ -19,6 +19,19 @@ FAULT_MESSAGES = {
 }
 
 
+class Options(NamedTuple):
+    intercept: bool = True
+    degree: int = 1
+    min_n: int = 0
+
+    def check(self, predictors: int) -> None:
+        check_shape(predictors, self.degree)
+        if not isinstance(self.intercept, (bool, np.bool_)):
+            raise InputError(f"intercept is {self.intercept!r}; give True or False")
+        if not isinstance(self.min_n, (int, np.integer)) or not 0 <= self.min_n < 2**62:
+            raise InputError(f"min_n is {self.min_n!r}; give a whole number, 0 or more")
+
+
 class Plan(NamedTuple):
     packed: bytes  # a PLAN record and its COLUMN records
     terms: tuple[str, ...]
@@ -64,14 +77,12 @@ def make_plan(
     weighted: bool,
     intercept: bool,
     degree: int,
-    min_n: int = 0,
+    min_n: int,
 ) -> Plan:
     """`encodings` are those of x1…xk, y and, if weighted, the weight. `names` are the predictors', if they have any."""
     predictors = len(encodings) - 1 - weighted
-    check_shape(predictors, degree)
+    Options(intercept, degree, min_n).check(predictors)
     check_names(names or ())
-    if min_n < 0:
-        raise InputError(f"min_n is {min_n}; give 0 or more")
     if weighted and encodings[-1].is_date:
         raise InputError("weights holds dates; give numbers")
     terms = predictors * degree

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from regfuncs.core.plan import Options
 from regfuncs.errors import InputError
+from regfuncs.fitting.groups import Group
 from regfuncs.predictions import read_points
 from regfuncs.report import residuals
 from regfuncs.report.charts import Place
@@ -19,10 +21,10 @@ from regfuncs.report.sheet import Book
 from regfuncs.report.subject import DETAILED_GROUPS, LIVE_ROWS, Subject, gather
 from regfuncs.report.summary import Results, write_no_fit, write_summary
 from regfuncs.report.worked import write_worked
-from regfuncs.sources.grouping import Group
+from regfuncs.sources.names import Selection
 from regfuncs.sources.opening import with_table
 from regfuncs.sources.options import ReadOptions
-from regfuncs.sources.table import Selection, Table
+from regfuncs.sources.table import Table
 
 MOST_GROUPS = 100_000
 
@@ -31,19 +33,18 @@ def build_report(
     path: Path,
     data: Any,
     wanted: Selection,
-    options: ReadOptions,
-    intercept: bool,
-    degree: int,
+    reading: ReadOptions,
+    options: Options,
     predict: Any,
     exercise: bool,
     overwrite: bool,
 ) -> list[Group]:
     check_target(path, data, overwrite)
 
-    def read(table: Table) -> tuple[str | None, list[Group], list[Subject]]:
-        return table.selection.by, *gather(table, intercept, degree)
+    def read(table: Table) -> tuple[tuple[str, ...], list[Group], list[Subject]]:
+        return table.selection.by, *gather(table, options)
 
-    by, groups, subjects = with_table(data, wanted, options, read)
+    by, groups, subjects = with_table(data, wanted, reading, read)
     if not 0 < len(groups) <= MOST_GROUPS:
         raise InputError(f"the data have {len(groups):,} groups; a report takes from 1 to {MOST_GROUPS:,}")
     points, book = read_points(predict, groups[0].fit), Book()
@@ -60,10 +61,10 @@ def build_report(
                 points,
             )
     else:
-        overview = None if by is None else book.add("Groups")
+        overview = book.add("Groups") if by else None
         details = [_write_sheets(book, subject, points) for subject in subjects]
         if overview:
-            write_groups(overview, str(by), groups, subjects[0].notes, details)
+            write_groups(overview, ", ".join(by), groups, subjects[0].notes, details)
     save(book, path, overwrite)
     return groups
 

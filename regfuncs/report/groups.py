@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from regfuncs import tables
+from regfuncs.fitting.groups import Group
 from regfuncs.report import charts, styles
 from regfuncs.report.charts import Axis, Numbers, Place
 from regfuncs.report.derivation import FIRST_ROW, HEADER_ROW
@@ -12,7 +13,6 @@ from regfuncs.report.plots import Plots
 from regfuncs.report.sheet import Sheet
 from regfuncs.report.subject import DETAILED_GROUPS
 from regfuncs.report.summary import Results
-from regfuncs.sources.grouping import Group
 
 MOST_BARS = 50
 

@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from regfuncs.core.plan import Options
 from regfuncs.core.worked import NormalEquations, normal_equations
+from regfuncs.fitting.groups import Group, fit_table
+from regfuncs.fitting.rows import Rows, all_rows, sampled_rows
 from regfuncs.result import Fit
 from regfuncs.sources.arrays import as_floats, to_column
-from regfuncs.sources.grouping import Group, fit_groups
-from regfuncs.sources.rows import Rows, all_rows, sampled_rows
-from regfuncs.sources.table import CHOICE_HINT, Table
+from regfuncs.sources.names import CHOICE_HINT
+from regfuncs.sources.table import Table
 
 LIVE_ROWS = 5000
 DETAILED_GROUPS = 10
@@ -156,11 +158,11 @@ def _floats(values: Sequence[Any] | np.ndarray) -> np.ndarray:
     return as_floats(to_column(values, "x"))
 
 
-def gather(table: Table, intercept: bool, degree: int) -> tuple[list[Group], list[Subject]]:
+def gather(table: Table, options: Options) -> tuple[list[Group], list[Subject]]:
     """Every group's fit, and the rows to show for the first groups."""
-    groups = fit_groups(table, intercept, degree, ranges=True)
+    groups = fit_table(table, options, ranges=True)
     subjects = []
     for group in groups[:DETAILED_GROUPS]:
         rows = sampled_rows(table, group) if (group.fit.n or 0) > LIVE_ROWS else all_rows(table, group)
-        subjects.append(Subject(group, rows, table.source, None if table.selection.by is None else group.label))
+        subjects.append(Subject(group, rows, table.source, group.label if table.selection.by else None))
     return groups, subjects

@@ -1,9 +1,11 @@
 """Lists, arrays and Series as the core's columns. Arrays of numbers are used where they lie."""
 
+import contextlib
 import datetime as dt
 import math
 import numbers
-from collections.abc import Sequence
+import sys
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -24,6 +26,7 @@ _KINDS |= {
 _ENCODINGS = {np.dtype(code): Encoding(kind) for code, kind in _KINDS.items()}
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9, "ps": 10**12, "fs": 10**15, "as": 10**18}
 _LARGEST_EXACT = 2.0**53
+_NO_TICKS = np.iinfo(np.int64).min
 _BEYOND_DOUBLES = Fraction(10**308)
 
 
@@ -36,6 +39,9 @@ def to_column(values: Any, label: str) -> Column:
         and (encoding := _ENCODINGS.get(values.dtype))
     ):
         return Column(values, encoding)
+    values = _plain(values)
+    if (column := _decimals(values)) is not None:
+        return column
     array = _as_array(values, label)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
@@ -51,6 +57,42 @@ def to_column(values: Any, label: str) -> Column:
             array.astype(native if native in _ENCODINGS else np.float64, copy=not array.flags.aligned), label
         )
     return _objects(values if isinstance(values, list | tuple) and np.ndim(values) == 1 else array.tolist(), label)
+
+
+def library_of(values: Any) -> str:
+    return type(values).__module__.partition(".")[0]
+
+
+def _plain(values: Any) -> Any:
+    """Without the wrappings that NumPy would misread."""
+    library, kind = library_of(values), str(getattr(values, "dtype", ""))
+    if library == "pandas" and kind.endswith("[pyarrow]"):
+        return _plain(sys.modules["pyarrow"].array(values))
+    if library == "pandas" and kind.startswith("period"):
+        return getattr(values, "dt", values).to_timestamp()  # each period's start
+    if library == "pyarrow" and hasattr(getattr(values, "type", None), "index_type"):
+        return values.cast(values.type.value_type)  # NumPy would give a null some value of the dictionary
+    if library == "polars" and kind in ("Int128", "UInt128"):
+        return values.to_list()
+    if library in ("polars", "pyarrow") and str(kind or getattr(values, "type", "")).lower() in ("bool", "boolean"):
+        return values.cast(int if library == "polars" else "int8")  # with a null, each would become an object
+    return values
+
+
+def _decimals(values: Any) -> Column | None:
+    """A Polars or Arrow column of decimals as the integers that it stores, if 64 bits hold them."""
+    kind: Any = getattr(values, "dtype", getattr(values, "type", None))
+    if not str(kind).startswith(("Decimal", "decimal")) or not 0 <= kind.scale <= 18:
+        return None
+    with contextlib.suppress(Exception):  # each library has its own error for an overflow
+        if library_of(values) == "polars":
+            stored = values.to_physical().cast(int)
+        else:
+            arrow = sys.modules["pyarrow"]
+            whole = arrow.chunked_array(values).combine_chunks().cast(arrow.decimal128(38, kind.scale))
+            stored = whole.view(arrow.decimal128(38, 0)).cast("int64")
+        return Column(np.asarray(stored.fill_null(_NO_TICKS)), Encoding(Kind.TICKS, 10**kind.scale))
+    return None
 
 
 def _as_array(values: Any, label: str) -> np.ndarray:
@@ -94,17 +136,17 @@ def _times(array: np.ndarray) -> Column:
 
 
 def is_missing(item: Any) -> bool:
-    return item is None or type(item).__name__ in ("NAType", "NaTType")
+    return item is None or type(item).__name__ == "NAType" or (item != item) is True or (item != item) is np.True_
 
 
 def _objects(items: Sequence[Any], label: str) -> Column:
     if all(item is None or type(item) is float for item in items):
         return to_column(np.array(items, np.float64), label)
-    present = [item for item in items if not is_missing(item) and item == item]
+    present = [item for item in items if not is_missing(item)]
     is_date = bool(present) and isinstance(present[0], dt.date | np.datetime64)
     pairs = np.full(len(items), math.nan, np.complex128)
     for row, item in enumerate(items):
-        if not is_missing(item) and item == item:
+        if not is_missing(item):
             exact = _days(item) if is_date else _number(item)
             if exact is None:
                 wanted = "dates" if is_date else "numbers"
@@ -151,7 +193,7 @@ def _days(item: Any) -> Fraction | None:
 def as_floats(column: Column) -> np.ndarray:
     """A column's real values, rounded to doubles."""
     values, encoding = column
-    floats = np.where(values == np.iinfo(np.int64).min, np.nan, values) if encoding.kind == Kind.TICKS else values.real
+    floats = np.where(values == _NO_TICKS, np.nan, values) if encoding.kind == Kind.TICKS else values.real
     return floats / float(encoding.divisor) + encoding.origin
 
 
@@ -183,3 +225,26 @@ def check_lengths(labelled: Labelled) -> None:
     for label, (values, _) in labelled:
         if len(values) != len(first_values):
             raise InputError(f"{label} has {len(values)} rows but {first} has {len(first_values)}; give equal lengths")
+
+
+def check_indexes(arguments: Mapping[str, Any]) -> None:
+    """Rows are paired by position, so pandas objects must agree on which row is which."""
+    indexed = [
+        (label, part.index)
+        for label, value in arguments.items()
+        if value is not None and type(value) is not np.ndarray
+        for part in _parts(value)
+        if hasattr(part, "iloc")
+    ]
+    for label, index in indexed[1:]:
+        if not index.equals(indexed[0][1]):
+            raise InputError(
+                f"the indexes of {indexed[0][0]} and {label} differ; pair the rows by label with"
+                " y, x = y.align(x, join='inner', axis=0), or by position with .to_numpy()"
+            )
+
+
+def _parts(value: Any) -> Sequence[Any]:
+    if isinstance(value, Mapping):
+        return list(value.values())
+    return value if isinstance(value, list | tuple) and value and hasattr(value[0], "iloc") else [value]

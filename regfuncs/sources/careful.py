@@ -9,9 +9,9 @@ from regfuncs.errors import InputError
 from regfuncs.sources import dates, numerals
 from regfuncs.sources.cells import MISSING_SQL, kind_of
 from regfuncs.sources.header import Layout, Row
-from regfuncs.sources.labels import respellings
 from regfuncs.sources.numerals import Place, Sample
 from regfuncs.sources.options import MAX_LINE, ReadOptions
+from regfuncs.sources.spellings import keys, respellings
 from regfuncs.sources.staging import stage
 from regfuncs.sources.table import Table, literal, read_csv_sql
 from regfuncs.sources.totals import find_totals, totals_note
@@ -31,7 +31,7 @@ def read_carefully(
     """`separator` is that of delimited text. The Table lasts as long as the connection and the folder."""
     staged = stage(rows, layout, folder / "cells.csv", source, separator)
     aliases = layout.selection.aliases()
-    places = {alias: Place(name, source) for alias, name in aliases.items() if alias != "g"}
+    places = {alias: Place(name, source) for alias, name in aliases.items() if alias != "g1"}
     columns = {"row": "BIGINT", "section": "BIGINT"} | dict.fromkeys(aliases, "VARCHAR")
     present = ", ".join(
         f"CASE WHEN lower({alias}) NOT IN ({MISSING_SQL}) THEN {alias} END AS {alias}" for alias in places
@@ -44,7 +44,7 @@ def read_carefully(
     values = cells.project(
         ", ".join(
             ["row", "section", *[f"{sql} AS {alias}, {alias} AS {alias}_cell" for alias, sql in readings.items()]]
-            + ["g"] * ("g" in aliases)
+            + ["g1"] * ("g1" in aliases)
         )
     )
     totals = find_totals(
@@ -58,16 +58,16 @@ def read_carefully(
 
     notes = [*layout.notes, *staged.notes(), *totals_note(totals, staged)]
     outputs = list(places)
-    if "g" in aliases:
-        labels = values.aggregate("g, count(*) AS uses, min(row) AS start", "g").order("uses DESC, start").fetchall()
+    if "g1" in aliases:
+        labels = values.aggregate("g1, count(*) AS uses, min(row) AS start", "g1").order("uses DESC, start").fetchall()
         merged = respellings(label for label, *_ in labels)
         outputs.append(
-            f"CASE g {' '.join(f'WHEN {literal(a)} THEN {literal(b)}' for a, b in merged.items())} ELSE g END AS g"
+            f"CASE g1 {' '.join(f'WHEN {literal(a)} THEN {literal(b)}' for a, b in merged.items())} ELSE g1 END AS g1"
             if merged
-            else "g"
+            else "g1"
         )
         notes += [f"Read the group {other!r} as {usual!r}." for other, usual in list(merged.items())[:10]]
-    return Table(values.project(", ".join(outputs)), layout.selection, source, tuple(notes), labels_are_text=True)
+    return Table(values.project(", ".join(outputs)), layout.selection, source, tuple(notes), keys)
 
 
 def _samples(cells: duckdb.DuckDBPyRelation, alias: str, place: Place) -> list[Sample]:

@@ -15,10 +15,11 @@ from regfuncs.errors import InputError
 from regfuncs.sources import delimited
 from regfuncs.sources.careful import read_carefully
 from regfuncs.sources.header import Row, find_layout, take_head
-from regfuncs.sources.labels import NeedsCare
+from regfuncs.sources.names import Selection
 from regfuncs.sources.options import ReadOptions
 from regfuncs.sources.quick import read_quickly
-from regfuncs.sources.table import Selection, Table, TextColumnError, path_literal, select
+from regfuncs.sources.spellings import NeedsCare
+from regfuncs.sources.table import Table, TextColumnError, path_literal, select
 
 T = TypeVar("T")
 
@@ -55,6 +56,8 @@ def with_file(
         # Every line has a say in a JSON column's type: guessed from the first, later decimals would be rounded.
         reader = "read_parquet({}" if is_parquet else "read_json({}, sample_size = -1, compression = 'uncompressed'"
         relation = connection.sql(f"FROM {reader.format(path_literal(path))}, hive_partitioning = false)")
+        if not is_parquet and any(f"{name.lower()}_1" in map(str.lower, relation.columns) for name in relation.columns):
+            raise InputError(f"{source} has a key in more than one letter case")
         with contextlib.suppress(TextColumnError):
             table = select(relation, wanted, source)
             return work(table)

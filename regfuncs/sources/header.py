@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from regfuncs.errors import InputError
 from regfuncs.sources.cells import NATIVE, is_value, kind_of, read_number, tidy
+from regfuncs.sources.names import Selection, choose, fold
 from regfuncs.sources.options import MAX_COLUMNS
-from regfuncs.sources.table import Selection, fold, resolve
 
 Row = tuple[int, list[str]]  # its number in the file, and its cells
 
@@ -68,8 +68,8 @@ def find_layout(head: Sequence[Row], wanted: Selection, source: str) -> Layout:
     names = [" ".join(title.split()) or f"column{position}" for position, title in enumerate(titles, 1)]
     layout = Layout(head[index][0] if index >= 0 else 0, names, body, wanted, ())
     kinds = {name: _kind(layout.cells(position)) for position, name in enumerate(names)}
-    numbers, dates = ([name for name in names if kinds[name] == kind] for kind in ("number", "date"))
-    selection, notes = resolve(wanted, names, numbers, dates, source)
+    numbers, dates = ([at for at, name in enumerate(names) if kinds[name] == kind] for kind in ("number", "date"))
+    selection, _, notes = choose(wanted, names, source, numbers, dates)
     for name in selection.aliases().values():
         if names.count(name) > 1:
             raise InputError(f"{source} has {names.count(name)} columns named {name!r}; rename all but one")

@@ -1,69 +1,124 @@
-"""Group labels: from a plain sequence, and as they were typed in a file."""
+"""Groups' keys: what a label stands for, and which rows of a sequence share one."""
 
 import contextlib
-import re
-import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable
-from typing import Any
+import sys
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from regfuncs.errors import InputError
-from regfuncs.sources.arrays import is_missing, is_scalar
-from regfuncs.sources.cells import NATIVE
-from regfuncs.sources.table import fold
+from regfuncs.sources.arrays import is_missing, is_scalar, library_of
+from regfuncs.sources.predictors import named_columns
 
-SHORTEST_WORD = 4  # below this, letter case often carries meaning: Aa and AA
-
-
-class NeedsCare(Exception):
-    """The quick reading of a file met something that only the careful one handles."""
+MISSING_LABEL = "(missing)"
 
 
-def tidy_label(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell.removeprefix(NATIVE).strip())
+class Groups(NamedTuple):
+    codes: np.ndarray  # for each row, its key's place
+    keys: list[Hashable]  # in order
 
 
-def respellings(labels: Iterable[str | None]) -> dict[str, str]:
-    """Each label that is an earlier one typed another way (north, NORTH, North.), with that earlier one."""
-    spellings = defaultdict(list)
-    for label in labels:
-        if (
-            label
-            and len(label) >= SHORTEST_WORD
-            and label in (label.lower(), label.upper(), label.title(), label.capitalize())
-        ):
-            spellings[fold(label).removesuffix(".")].append(label)
-    return {other: first for first, *others in spellings.values() for other in others}
+def key_of(label: Any) -> Hashable:
+    """None for any missing value, a tuple for a list or a struct, and text for pandas' periods and bins."""
+    if isinstance(label, dict | list | tuple):
+        return tuple(map(key_of, label.values() if isinstance(label, dict) else label))
+    if is_missing(label):
+        return None
+    return str(label) if type(label).__name__ in ("Period", "Interval") else label
 
 
-def typed(labels: list[str | None]) -> list[Any]:
-    """The labels as integers or floats if all are plainly so. 007 is a code, and stays text."""
-    present = [label for label in labels if label is not None]
-    for kind, pattern in (int, r"0|-?[1-9]\d{0,17}"), (float, r"-?(0|[1-9]\d{0,14})(\.\d+)?"):
-        if all(re.fullmatch(pattern, label, re.ASCII) for label in present) and len(set(map(kind, present))) == len(
-            present
-        ):
-            return [None if label is None else kind(label) for label in labels]
-    return list(labels)
+def joined(labels: Sequence[Any]) -> Hashable:
+    """The key for one label from each grouping column."""
+    return key_of(labels[0] if len(labels) == 1 else labels)
 
 
-def rows_by_label(labels: Any, rows: int) -> dict[Any, list[int]]:
-    """The rows of each group, in the labels' order if they have one. A missing label is None, and comes last."""
-    if is_scalar(labels):
-        raise InputError(f"by is {labels!r}; give a label for each row, or pass data= to name columns")
-    if len(labels) != rows:
-        raise InputError(f"by has {len(labels)} rows but y has {rows}; give equal lengths")
-    if isinstance(labels, np.ndarray) and labels.dtype.kind == "M":
-        labels = labels.astype("datetime64[us]")  # nanoseconds would be listed as integers
+def label_text(key: Hashable) -> str:
+    return ", ".join(map(label_text, key)) if isinstance(key, tuple) else MISSING_LABEL if key is None else str(key)
+
+
+def missing_last(key: Hashable) -> tuple[bool, Any]:
+    return key is None, tuple(map(missing_last, key)) if isinstance(key, tuple) else key
+
+
+def key_columns(by: Any, rows: int) -> dict[str, Any]:
+    """`by=` as named columns of labels. It is one sequence, a list of sequences, or a table."""
+    if is_scalar(by):
+        raise InputError(f"by is {by!r}; give a label for each row, or pass data= to name columns")
+    columns = named_columns(by)
+    if columns is None and getattr(by, "ndim", 1) == 2:
+        by = list(np.asarray(by).T)
+    if columns is None and isinstance(by, list | tuple) and by and not any(map(is_scalar, by)):
+        is_rows = len(by) == rows and isinstance(by[0], list | tuple)
+        columns = None if is_rows else {f"group {number}": labels for number, labels in enumerate(by, 1)}
+    columns = {"group": by} if columns is None else columns
+    for length in {len(labels) for labels in columns.values()} - {rows} if columns else [0]:
+        raise InputError(f"by has {length} rows but y has {rows}; give equal lengths")
+    return columns
+
+
+def group_rows(columns: Sequence[Any]) -> Groups:
+    """Keys are in the order of a categorical's own levels, or else sorted if they can be. A missing one comes last."""
+    parts = [_group_column(labels) for labels in columns]
+    codes = parts[0].codes
+    if len(parts) == 1:
+        return parts[0]
+    for part in parts[1:]:
+        firsts, codes = _distinct(codes * len(part.keys) + part.codes)
+    return Groups(codes, list(zip(*[[part.keys[at] for at in part.codes[firsts]] for part in parts], strict=True)))
+
+
+def _group_column(labels: Any) -> Groups:
+    codes, distinct, is_ordered = _encode(labels)
+    found = [key_of(label) for label in distinct]
+    keys = sorted(dict.fromkeys(found), key=lambda key: key is None)
+    with contextlib.suppress(TypeError):
+        keys = keys if is_ordered else sorted(keys, key=missing_last)
+    places = {key: place for place, key in enumerate(keys)}
+    return Groups(np.array([places[key] for key in found], np.int64)[codes], keys)
+
+
+def _encode(labels: Any) -> tuple[np.ndarray, list[Any], bool]:
+    """Each row's place among the distinct labels, those labels, and whether their order is their type's own."""
+    library = library_of(labels)
+    with contextlib.suppress(TypeError, NotImplementedError):  # lists and the like are taken one by one
+        if library == "pandas":
+            is_ordered = str(labels.dtype).startswith(("category", "interval"))
+            codes, distinct = labels.factorize(sort=is_ordered, use_na_sentinel=False)
+            return codes, distinct.tolist(), is_ordered
+        if library == "polars" and not labels.dtype.is_object():
+            polars = sys.modules["polars"]
+            if is_ordered := labels.dtype == polars.Enum:
+                alike = labels.to_physical().cast(int).fill_null(len(labels.dtype.categories))
+            else:
+                alike = labels.to_frame("label").with_row_index().select(polars.first("index").over("label"))["index"]
+            firsts, codes = _distinct(alike.to_numpy())
+            return codes, labels.gather(firsts).to_list(), is_ordered
+        if library == "pyarrow":
+            encoded = labels.combine_chunks() if hasattr(labels, "chunks") else labels
+            is_ordered = getattr(encoded.type, "ordered", False)
+            encoded = encoded.dictionary_encode()
+            firsts, codes = _distinct(encoded.indices.cast("int64").fill_null(len(encoded.dictionary)).to_numpy())
+            return codes, encoded.take(firsts).to_pylist(), is_ordered
+        if type(labels) is np.ndarray and labels.dtype.kind != "O":
+            firsts, codes = _distinct(labels)
+            values = labels[firsts]  # nanoseconds would be listed as integers
+            return codes, values.astype(str(values.dtype).replace("[ns]", "[us]")).tolist(), False
     listed = next(
         (getattr(labels, way)() for way in ("to_pylist", "to_list", "tolist") if hasattr(labels, way)), labels
     )
-    groups: dict[Any, list[int]] = {}
-    for row, label in enumerate(listed):
-        key = tuple(label) if isinstance(label, list) else label
-        groups.setdefault(None if is_missing(key) or key != key else key, []).append(row)
-    with contextlib.suppress(TypeError):
-        return {key: groups[key] for key in sorted(groups, key=lambda key: (key is None, key))}
-    return groups
+    places: dict[Hashable, int] = {}
+    try:
+        codes = np.array([places.setdefault(key_of(label), len(places)) for label in listed], np.int64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"by holds something that cannot be a label ({error}); give text, numbers or dates") from None
+    return codes, list(places), False
+
+
+def _distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A row for each distinct value, in the values' order, and each row's place among them."""
+    if values.dtype.kind in "iu" and values.size and values.min() >= 0 and values.max() < 4 * values.size:
+        rows = np.full(int(values.max()) + 1, -1)  # small whole numbers need no sort
+        rows[values] = np.arange(values.size)
+        return rows[rows >= 0], (np.cumsum(rows >= 0) - 1)[values]
+    return np.unique(values, return_index=True, return_inverse=True)[1:]

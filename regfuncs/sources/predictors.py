@@ -1,5 +1,6 @@
 """x as one or several columns, and new x matched to a fit's predictors."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,24 +8,38 @@ import numpy as np
 
 from regfuncs.errors import InputError
 from regfuncs.sources.arrays import Labelled, is_scalar, to_column
+from regfuncs.sources.names import listing, matches
 
 
-def named_columns(x: Any) -> dict[str, Any] | None:
-    """The columns of a mapping, a frame, an Arrow table or a structured array; None for anything else."""
-    if isinstance(x, np.ndarray):
-        if not x.dtype.names:
-            return None
-        names = list(x.dtype.names)
-    elif isinstance(x, Mapping):
-        names = list(x)
-    elif hasattr(x, "columns"):
-        names = list(getattr(x, "column_names", x.columns))
-    else:
+def column_names(table: Any) -> list[str] | None:
+    """The names in a mapping, a frame, an Arrow table or a structured array; None for anything else."""
+    if isinstance(table, np.ndarray):
+        return list(table.dtype.names) if table.dtype.names else None
+    if isinstance(table, Mapping):
+        return list(map(str, table))
+    if hasattr(table, "collect_schema"):
+        return list(table.collect_schema())
+    return list(map(str, getattr(table, "column_names", table.columns))) if hasattr(table, "columns") else None
+
+
+def columns_at(table: Any, positions: Sequence[int]) -> list[Any]:
+    """Only these columns are touched, so the others may be of any type."""
+    if hasattr(table, "iloc"):
+        return [table.iloc[:, at] for at in positions]
+    if hasattr(table, "column_names"):
+        return [table.column(at) for at in positions]
+    names = list(table) if isinstance(table, Mapping) else column_names(table) or []
+    if hasattr(table, "collect"):  # a Polars LazyFrame, in which a name like ^a$ would be a pattern
+        table = table.select(sys.modules["polars"].nth(*set(positions))).collect()
+    return [table[names[at]] for at in positions]
+
+
+def named_columns(table: Any) -> dict[str, Any] | None:
+    if (names := column_names(table)) is None:
         return None
-    columns = {str(name): x[name] for name in names}
-    if len(columns) < len(names):
-        raise InputError("x has two columns with the same name; give each predictor a name of its own")
-    return columns
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        raise InputError(f"two columns are named {twice!r}; give each a name of its own")
+    return dict(zip(names, columns_at(table, range(len(names))), strict=True))
 
 
 def named_row(x: Any) -> dict[str, Any] | None:
@@ -50,9 +65,9 @@ def predictor_columns(x: Any) -> tuple[Labelled, tuple[str, ...] | None]:
 
 def match_predictors(x: Any, wanted: tuple[str, ...], by_name: bool) -> tuple[Labelled, str]:
     """New x in a fit's order, and its form: one `row`, a `list` or an `array`."""
-    named = (named_row(x) if by_name and len(wanted) > 1 else None) or named_columns(x)
-    if named is not None:
-        chosen = pick_named(named, wanted) if by_name else named
+    x = (named_row(x) if by_name and len(wanted) > 1 else None) or x
+    if column_names(x) is not None:
+        chosen = pick_named(x, wanted) if by_name else named_columns(x) or {}
         parts = list(chosen.values())
         is_row = all(map(is_scalar, parts))
         x = {name: [value] for name, value in chosen.items()} if is_row else chosen
@@ -66,12 +81,11 @@ def match_predictors(x: Any, wanted: tuple[str, ...], by_name: bool) -> tuple[La
     return labelled, "row" if is_row else "list" if all(isinstance(part, list | tuple) for part in parts) else "array"
 
 
-def pick_named(given: Mapping[str, Any], wanted: Sequence[str]) -> dict[str, Any]:
-    return {name: given[_find(name, given)] for name in wanted}
-
-
-def _find(name: str, given: Mapping[str, Any]) -> str:
-    matches = [name] if name in given else [other for other in given if other.casefold() == name.casefold()]
-    if len(matches) != 1:
-        raise InputError(f"the fit needs the predictor {name!r}, and x has {', '.join(map(repr, given))}")
-    return matches[0]
+def pick_named(given: Any, wanted: Sequence[str]) -> dict[str, Any]:
+    """The wanted columns of anything that has `column_names`."""
+    names = column_names(given) or []
+    found = [matches(name, names) for name in wanted]
+    for name, places in zip(wanted, found, strict=True):
+        if len(places) != 1:
+            raise InputError(f"the fit needs the predictor {name!r} once, and x has {listing(names)}")
+    return dict(zip(wanted, columns_at(given, [place for (place,) in found]), strict=True))

@@ -15,6 +15,7 @@ from regfuncs.sources.delimited import Dialect, last_rows
 from regfuncs.sources.header import Layout
 from regfuncs.sources.options import ReadOptions
 from regfuncs.sources.quick_columns import SIGNS, is_plain_number, read_columns
+from regfuncs.sources.spellings import quick_keys
 from regfuncs.sources.staging import is_bare_total, total_label
 from regfuncs.sources.table import Table, literal, read_csv_sql
 from regfuncs.sources.totals import holds
@@ -73,7 +74,7 @@ def read_quickly(
         notes += (f"Left out 1 row of totals (the last row, {label!r}).",)
     outputs = ", ".join(f"{value} AS {alias}" for alias, value in columns.values.items())
     relation = connection.sql(f"SELECT {outputs} FROM {reader} WHERE CASE {cases} END")
-    return Table(relation, layout.selection, source, notes, labels_are_text=True, is_quick=True)
+    return Table(relation, layout.selection, source, notes, quick_keys)
 
 
 def _is_sole_total(

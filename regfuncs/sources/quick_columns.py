@@ -39,13 +39,13 @@ def read_columns(
         present = {cell for cell in cells if cell.lower() not in MISSING}
         missing = cells - present - {""}
         value: str | None = column
-        if alias == "g":
+        if alias == "g1":
             value = column if columns.types[column] == "VARCHAR" else None
         elif not present:
             value = None
         elif all(is_plain_number(cell, mark) for cell in present):
             # The parser's NULLs apply to labels too, and NA may be North America.
-            if lenient or (missing and "g" in layout.positions):
+            if lenient or (missing and "g1" in layout.positions):
                 value = _plain_numbers(column, mark)
             else:
                 columns.types[column] = "DOUBLE"

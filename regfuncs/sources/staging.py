@@ -9,7 +9,7 @@ from pathlib import Path
 from regfuncs.errors import InputError
 from regfuncs.sources.cells import DASHES, MISSING, NATIVE, TRUTH, is_value, tidy
 from regfuncs.sources.header import Layout, Row
-from regfuncs.sources.labels import tidy_label
+from regfuncs.sources.spellings import tidy_label
 
 _TOTAL = r"(?:grand |sub[- ]?)?(?:totals?|sum|summe|gesamt|totale|totaal|合计|总计|合計|итого|average|mean)"
 _STATISTIC = r"count|sd|st(?:d|andard)?\.? ?dev(?:iation)?\.?|min(?:imum)?|max(?:imum)?|median|overall"
@@ -63,7 +63,7 @@ def total_label(cells: list[str]) -> str | None:
 def stage(rows: Iterable[Row], layout: Layout, path: Path, source: str, separator: str) -> Staged:
     """`separator` is that of delimited text. There a cell too many, or among spaces one too few, shifts the others."""
     staged, width, positions = Staged(path), len(layout.names), layout.positions
-    group = positions.pop("g", None)
+    group = positions.pop("g1", None)
     numeric = list(positions.values())
     held: list[Row] = []
     header: list[str] = []

@@ -14,8 +14,8 @@ import python_calamine as calamine
 from regfuncs.errors import InputError
 from regfuncs.sources.cells import NATIVE
 from regfuncs.sources.header import Layout, Row, find_layout, take_head
+from regfuncs.sources.names import Selection, fold
 from regfuncs.sources.options import MAX_UNPACKED
-from regfuncs.sources.table import Selection, fold
 
 _FORMULA_CELL = re.compile(rb"<(?:\w+:)?c ([^>]*)><(?:\w+:)?f\b(?:[^>]*/>|[^>]*>[^<]*</[^>]*>)(?:<(?:\w+:)?v>([^<]*))?")
 
@@ -46,7 +46,7 @@ def open_sheet(path: Path, name: str | None, wanted: Selection, source: str) -> 
         raise InputError(f"{source} has a table on each of {', '.join(map(repr, layouts))}; choose one with --sheet")
     ((title, layout),) = layouts.items()
     _check_formulas(path, title, set(layout.positions.values()), source)
-    return layout, _with_merged_labels(sheets[title], layout.positions.get("g"))
+    return layout, _with_merged_labels(sheets[title], layout.positions.get("g1"))
 
 
 def _load(book: calamine.CalamineWorkbook, title: str) -> calamine.CalamineSheet:

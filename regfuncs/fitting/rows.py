@@ -8,7 +8,7 @@ import numpy as np
 
 from regfuncs.core.layout import MODEL_VERSION
 from regfuncs.core.plan import NAME_SEPARATOR
-from regfuncs.sources.grouping import Group, row_is_used
+from regfuncs.fitting.groups import Group, row_is_used
 from regfuncs.sources.table import Table, literal
 
 SAMPLE_ROWS, INFLUENTIAL_ROWS = 900, 100
@@ -28,11 +28,9 @@ def _used(table: Table, group: Group) -> duckdb.DuckDBPyRelation:
     rows = table.rows.project("row_number() OVER () AS number, *").filter(
         row_is_used(table) if group.fit.n else "false"
     )
-    if table.selection.by is None:
-        return rows
-    return rows.filter("g IS NULL" if group.identity is None else f"g::VARCHAR = {literal(group.identity)}").project(
-        "* EXCLUDE (g)"
-    )
+    for name, label in zip(table.columns("g"), group.identity, strict=True):
+        rows = rows.filter(f"{name} IS NULL" if label is None else f"{name}::VARCHAR = {literal(label)}")
+    return rows.project(", ".join(["number", *table.selection.variables()]))
 
 
 def all_rows(table: Table, group: Group) -> Rows:

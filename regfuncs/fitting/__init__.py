@@ -1,0 +1,130 @@
+"""The Python interface: `fit`, `fit_by` and `write_report`."""
+
+import os
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+
+from regfuncs.core.plan import Options
+from regfuncs.errors import InputError
+from regfuncs.fitting.groups import fit_table
+from regfuncs.fitting.memory import fit_variables, fit_variables_by
+from regfuncs.result import Fit
+from regfuncs.sources.arrays import is_scalar
+from regfuncs.sources.names import Selection
+from regfuncs.sources.opening import with_table
+from regfuncs.sources.options import ReadOptions
+from regfuncs.sources.variables import Variables, from_frame, from_sequences, is_frame
+
+_CHOSEN = Selection()  # Variables need no choosing
+
+
+def fit(
+    y: Any,
+    x: Any,
+    weights: Any = None,
+    intercept: bool = True,
+    degree: int = 1,
+    *,
+    data: Any = None,
+    min_n: int = 0,
+    **reading: Any,
+) -> Fit:
+    """Fit y on x by least squares.
+
+    y and weights are lists, arrays or Series; x is one of those too, or a table of rows, a mapping or a frame. With
+    `data` (a path, a pandas, Polars or Arrow table, or a DuckDB relation) they are column names instead. With fewer
+    than `min_n` complete rows there is no fit. The other keywords settle what a file leaves open, as on the command
+    line: `sheet`, `rows`, `separator`, `encoding`, `decimal`, `dates`, `missing`, `totals` and `labels`.
+    """
+    source, wanted = _source(y, x, weights, None, data, reading)
+    options = Options(intercept, degree, min_n)
+    if isinstance(source, Variables):
+        return fit_variables(source, options)
+    return with_table(source, wanted, ReadOptions(**reading), lambda table: fit_table(table, options))[0].fit
+
+
+def fit_by(
+    by: Any,
+    y: Any,
+    x: Any,
+    weights: Any = None,
+    intercept: bool = True,
+    degree: int = 1,
+    *,
+    data: Any = None,
+    min_n: int = 0,
+    **reading: Any,
+) -> dict[Hashable, Fit]:
+    """A fit for each group, keyed by its label. Rows with no label form the group None.
+
+    For several grouping columns give a list of them or a frame; the keys are then tuples. Other arguments are as for
+    `fit`.
+    """
+    if by is None:
+        raise InputError("by is None; give the groups' labels, or use fit")
+    source, wanted = _source(y, x, weights, by, data, reading)
+    options = Options(intercept, degree, min_n)
+    if isinstance(source, Variables):
+        return fit_variables_by(source, options)
+    groups = with_table(source, wanted, ReadOptions(**reading), lambda table: fit_table(table, options))
+    return {group.key: group.fit for group in groups}
+
+
+def write_report(
+    path: str | os.PathLike[str],
+    y: Any,
+    x: Any,
+    weights: Any = None,
+    intercept: bool = True,
+    degree: int = 1,
+    *,
+    data: Any = None,
+    by: Any = None,
+    predict: Any = None,
+    exercise: bool = False,
+    overwrite: bool = False,
+    **reading: Any,
+) -> Path:
+    """Write a workbook that shows how the fit is found, with live formulas and charts, and return its path.
+
+    The data are given as for `fit` and `fit_by`. `predict` is one value of x or a list of them. `exercise` writes
+    questions and answers instead. An existing file is replaced only with `overwrite`.
+    """
+    from regfuncs.report.assembly import build_report
+
+    source, wanted = _source(y, x, weights, by, data, reading)
+    target, options = Path(path).expanduser(), Options(intercept, degree)
+    build_report(target, source, wanted, ReadOptions(**reading), options, predict, exercise, overwrite)
+    return target
+
+
+def _source(y: Any, x: Any, weights: Any, by: Any, data: Any, reading: dict[str, Any]) -> tuple[Any, Selection]:
+    """Variables for whatever is in memory. Other data stay as they are, with the columns to read from them."""
+    if reading:
+        _check_reading(reading, data)
+    if data is None:
+        return from_sequences(y, x, weights, by), _CHOSEN
+    wanted = Selection(
+        _names("y", [y])[0],
+        _names("x", x),
+        None if weights is None else _names("weights", [weights])[0],
+        () if by is None else _names("by", by),
+    )
+    return (from_frame(data, wanted), _CHOSEN) if is_frame(data) else (data, wanted)
+
+
+def _check_reading(reading: dict[str, Any], data: Any) -> None:
+    for name in reading:
+        if name not in ReadOptions.__annotations__:
+            raise TypeError(f"unexpected keyword argument {name!r}")
+        if reading[name] is not None and not isinstance(data, str | os.PathLike):
+            raise InputError(f"{name} is for reading a file; leave it out, or give a path as data=")
+
+
+def _names(label: str, given: Any) -> tuple[str, ...]:
+    names = (given,) if is_scalar(given) else tuple(given)
+    for name in names or [given]:
+        if not isinstance(name, str):
+            raise InputError(f"with data=, {label} is a column's name, but it is of type {type(name).__name__}")
+    return names

@@ -1,0 +1,105 @@
+"""Choosing columns by name, by one rule for files, frames, relations and new x."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from regfuncs.errors import InputError
+
+CHOICE_HINT = "; choose others with -x and -y."
+POSITION = re.compile(r"column ?([1-9]\d{0,5})", re.IGNORECASE)
+
+
+class Selection(NamedTuple):
+    """Which columns to use. With neither y nor x, a source with exactly two numeric columns gives x, then y."""
+
+    y: str | None = None
+    x: tuple[str, ...] = ()
+    weights: str | None = None
+    by: tuple[str, ...] = ()
+
+    def variables(self) -> dict[str, str]:
+        """The source's name for each of a Table's columns of numbers."""
+        roles = {"y": self.y, **numbered("x", self.x), "w": self.weights}
+        return {alias: name for alias, name in roles.items() if name is not None}
+
+    def aliases(self) -> dict[str, str]:
+        return self.variables() | numbered("g", self.by)
+
+
+class Choice(NamedTuple):
+    selection: Selection  # with the names as the source spells them
+    positions: dict[str, int]  # the source's column for each of a Table's
+    notes: tuple[str, ...]
+
+
+def numbered(prefix: str, names: Sequence[str]) -> dict[str, str]:
+    return {f"{prefix}{number}": name for number, name in enumerate(names, 1)}
+
+
+def fold(name: str) -> str:
+    """A name without its letter case and spacing, to compare by."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def matches(name: str, names: Sequence[str]) -> list[int]:
+    """Where the name stands as written, or failing that in another letter case or spacing."""
+    exact = [index for index, other in enumerate(names) if other == name]
+    return exact or [index for index, other in enumerate(names) if fold(other) == fold(name)]
+
+
+def find_column(name: str, columns: Sequence[str], source: str) -> int:
+    found = matches(name, columns)
+    if not found and (position := POSITION.fullmatch(name)) and int(position[1]) <= len(columns):
+        return int(position[1]) - 1
+    if len(found) == 1:
+        return found[0]
+    if found:
+        positions = " or ".join(f"column{index + 1}" for index in found[:5])
+        raise InputError(f"{source} has {len(found)} columns named {name!r}; choose by position, as {positions}")
+    close = difflib.get_close_matches(fold(name), list(map(fold, columns)), cutoff=0.5)
+    guesses = " or ".join(repr(column) for column in columns if fold(column) in close)
+    listed = f"columns are {listing(columns)}"
+    raise InputError(
+        f"{source} has no column {name!r}; " + (f"did you mean {guesses}? Its {listed}" if guesses else f"its {listed}")
+    )
+
+
+def listing(names: Sequence[str]) -> str:
+    return ", ".join(repr(name[:60]) for name in names[:20]) + f" and {len(names) - 20} more" * (len(names) > 20)
+
+
+def choose(
+    wanted: Selection, columns: Sequence[str], source: str, numbers: Sequence[int] = (), dates: Sequence[int] = ()
+) -> Choice:
+    """`numbers` and `dates` are the columns from which to take a y or an x that is not named."""
+    positions = {alias: find_column(name, columns, source) for alias, name in wanted.aliases().items()}
+    unnamed = [alias for alias in ("x1", "y") if alias not in positions]
+    if unnamed:
+        positions |= zip(unnamed, _implied(len(unnamed), columns, numbers, dates, positions, source), strict=True)
+    names = {
+        alias: columns[at] if columns.count(columns[at]) == 1 else f"column{at + 1}" for alias, at in positions.items()
+    }
+    x, by = (tuple(name for alias, name in names.items() if alias[0] == role) for role in "xg")
+    selection = Selection(names["y"], x, names.get("w"), by)
+    notes = (f"Took {' and '.join(x)} as x and {selection.y} as y{CHOICE_HINT}",) if unnamed else ()
+    return Choice(selection, {alias: positions[alias] for alias in selection.aliases()}, notes)
+
+
+def _implied(
+    count: int, columns: Sequence[str], numbers: Sequence[int], dates: Sequence[int], taken: dict[str, int], source: str
+) -> list[int]:
+    """x before y. A date counts only where the numbers are too few, and a column of row numbers after that."""
+    titled = [at for at in numbers if at or not re.fullmatch(r"column1|Unnamed: 0", columns[0]) or _untitled(columns)]
+    for pool in titled, [*dates, *titled], numbers:
+        if len(free := [at for at in pool if at not in taken.values()]) == count:
+            return sorted(free, key=lambda at: {"x": -1, "y": 1}.get(fold(columns[at]), 0))
+    found = listing([columns[at] for at in (*dates, *numbers)])
+    found = f"numbers or dates in {found}" if found else f"no column of numbers among {listing(columns)}"
+    raise InputError(f"{source} has {found}; name the response with -y and the predictors with -x")
+
+
+def _untitled(columns: Sequence[str]) -> bool:
+    return all(map(POSITION.fullmatch, columns))

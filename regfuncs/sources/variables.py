@@ -1,0 +1,74 @@
+"""A fit's variables in memory, from sequences or from the columns of a frame."""
+
+from typing import Any, NamedTuple
+
+import duckdb
+
+from regfuncs.core.plan import check_names
+from regfuncs.sources.arrays import Labelled, as_scannable, check_indexes, check_lengths, library_of, to_column
+from regfuncs.sources.labels import Groups, group_rows, key_columns
+from regfuncs.sources.names import Selection, choose
+from regfuncs.sources.predictors import column_names, columns_at, predictor_columns
+from regfuncs.sources.table import Table
+
+SOURCE = "the data"
+
+
+class Variables(NamedTuple):
+    columns: Labelled  # x1…xk, y and any weights
+    names: tuple[str, ...] | None  # the predictors', if they have any
+    is_weighted: bool
+    by: tuple[str, ...] = ()
+    groups: Groups | None = None
+
+    @property
+    def response(self) -> str:
+        return self.columns[-1 - self.is_weighted][0]
+
+
+def from_sequences(y: Any, x: Any, weights: Any = None, by: Any = None) -> Variables:
+    columns, names = predictor_columns(x)
+    columns.append(("y", to_column(y, "y")))
+    if weights is not None:
+        columns.append(("weights", to_column(weights, "weights")))
+    check_lengths(columns)
+    check_indexes({"y": y, "x": x, "weights": weights, "by": by})
+    if by is None:
+        return Variables(columns, names, weights is not None)
+    labels = key_columns(by, len(columns[0][1].values))
+    return Variables(columns, names, weights is not None, tuple(labels), group_rows(list(labels.values())))
+
+
+def is_frame(data: Any) -> bool:
+    """Whether the data are columns in memory, and not a path, a relation or a stream."""
+    return not isinstance(data, duckdb.DuckDBPyRelation) and column_names(data) is not None
+
+
+def from_frame(frame: Any, wanted: Selection) -> Variables:
+    selection, positions, _ = choose(wanted, column_names(frame) or [], SOURCE)
+    values = dict(zip(positions, columns_at(frame, list(positions.values())), strict=True))
+    variables = sorted(selection.variables().items(), key=lambda item: "xyw".index(item[0][0]))
+    columns = [(name, _typed_column(values[alias], name)) for alias, name in variables]
+    labels = {name: values[alias] for alias, name in selection.aliases().items() if alias[0] == "g"}
+    check_lengths(columns)
+    if library_of(frame) == "builtins":
+        check_indexes({name: values[alias] for alias, name in selection.aliases().items()})
+    groups = group_rows(list(key_columns(labels, len(values["y"])).values())) if labels else None
+    return Variables(columns, selection.x, selection.weights is not None, selection.by, groups)
+
+
+def _typed_column(values: Any, name: str) -> Any:
+    kind = getattr(values, "dtype", getattr(values, "type", type(values).__name__))
+    return to_column(values, f"column {name!r} of {SOURCE} ({kind})")
+
+
+def as_table(variables: Variables, connection: duckdb.DuckDBPyConnection) -> Table:
+    labels, groups = [label for label, _ in variables.columns], variables.groups
+    count = len(labels) - 1 - variables.is_weighted
+    check_names(labels[:count])
+    selection = Selection(labels[count], tuple(labels[:count]), labels[-1] if variables.is_weighted else None)
+    aliases = sorted(selection.variables(), key=lambda alias: "xyw".index(alias[0]))
+    arrays = {alias: as_scannable(column) for alias, (_, column) in zip(aliases, variables.columns, strict=True)}
+    connection.register("data", arrays | ({"g1": groups.codes} if groups else {}))
+    keys = (lambda codes: [groups.keys[code] for (code,) in codes]) if groups else None
+    return Table(connection.table("data"), selection._replace(by=variables.by), SOURCE, keys=keys)
