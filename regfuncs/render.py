@@ -15,10 +15,13 @@ from regfuncs.result import Fit
 from regfuncs.tables import Cell, Grid
 
 UNDEFINED = "n/a"
+MOST_SUMMARIES = 5  # more groups get a line each
 
 
 def printable(text: str) -> str:
     """Users' text with its control characters made visible, so that it cannot drive the terminal."""
+    if text.isprintable():
+        return text
     return "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in text)
 
 
@@ -31,13 +34,15 @@ def cell_text(cell: Cell) -> str:
 
 
 def display_width(text: str) -> int:
+    if text.isascii():
+        return len(text)
     return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
 
 
 def grid_text(grid: Grid) -> str:
     rows = [[cell_text(cell) for cell in row] for row in ([grid.header] if grid.header else []) + grid.rows]
     widths = [max(map(display_width, column)) for column in zip(*rows, strict=True)]
-    lines = [grid.title]
+    lines = [printable(grid.title)]
     for row in rows:
         gaps = [" " * (width - display_width(text)) for text, width in zip(row, widths, strict=True)]
         cells = [row[0] + gaps[0], *[gap + text for gap, text in zip(gaps[1:], row[1:], strict=True)]]
@@ -71,15 +76,19 @@ def summary_text(fit: Fit) -> str:
     return "\n\n".join(["\n".join(_lead(fit)), *map(grid_text, _grids(fit))])
 
 
-def groups_text(groups: Sequence[Group], by: str | None, predictions: Sequence[Sequence[Mapping[str, Any]]]) -> str:
-    """Each group's summary and predictions, and then the notes on the source."""
+def groups_text(groups: Sequence[Group], by: Sequence[str], predictions: Sequence[Sequence[Mapping[str, Any]]]) -> str:
+    """Each group's summary and predictions, or with many groups a line for each, and then the notes on the source."""
+    if len(groups) > MOST_SUMMARIES:
+        labelled = [(group.label, group.fit) for group in groups]
+        table = grid_text(tables.groups_table(", ".join(by), labelled, predictions))
+        return f"{table}\n\n{brief_text(groups)}"
     parts = []
     for group, predicted in zip(groups, predictions, strict=True):
-        if by is not None:
-            parts.append(printable(f"== {by}: {group.label} =="))
-        parts.append(summary_text(group.fit if by is None else replace(group.fit, notes=())))
+        if by:
+            parts.append(printable(f"== {', '.join(by)}: {group.label} =="))
+        parts.append(summary_text(replace(group.fit, notes=()) if by else group.fit))
         parts += [grid_text(tables.predictions_table(predicted))] if predicted else []
-    if by is not None:
+    if by:
         parts += map(printable, groups[0].fit.notes)
     return "\n\n".join(parts)
 
@@ -90,20 +99,27 @@ def brief_text(groups: Sequence[Group]) -> str:
         return "\n".join(_lead(groups[0].fit))
     used, skipped = (sum(getattr(group.fit, count) or 0 for group in groups) for count in ("n", "n_skipped"))
     counts = f"{len(groups):,} groups: {used:,} rows used, {skipped:,} skipped for a missing value."
-    return "\n".join([counts, *map(printable, groups[0].fit.notes)])
+    lines = [counts, tables.units_sentence(groups[0].fit), *groups[0].fit.notes]
+    return "\n".join(printable(line) for line in lines if line)
 
 
-def groups_json(groups: Sequence[Group], by: str | None, predictions: Sequence[Sequence[Mapping[str, Any]]]) -> str:
+def groups_json(groups: Sequence[Group], by: Sequence[str], predictions: Sequence[Sequence[Mapping[str, Any]]]) -> str:
     """An object with the fit's fields, or with `by` a list of them."""
     objects = []
     for (key, fit, *_), predicted in zip(groups, predictions, strict=True):
         fields = {name: value for name, value in fit.to_struct().items() if name != "model"}
         about = {"y": fit.response, "x": fit.model.predictors, "equation": fit.equation(), "terms": fit.terms()}
-        group = {} if by is None else {"group": key if not isinstance(key, float) or math.isfinite(key) else str(key)}
+        group = {"group": _json_key(key)} if by else {}
         objects.append(
             group | fields | about | ({"predictions": predicted} if predicted else {}) | {"notes": fit.notes}
         )
-    return json.dumps(objects[0] if by is None else objects, indent=2, default=str, allow_nan=False)
+    return json.dumps(objects if by else objects[0], indent=2, default=str, allow_nan=False)
+
+
+def _json_key(key: Any) -> Any:
+    if isinstance(key, tuple):
+        return list(map(_json_key, key))
+    return str(key) if isinstance(key, float) and not math.isfinite(key) else key
 
 
 def summary_html(fit: Fit) -> str:

@@ -151,3 +151,21 @@ def predictions_table(predictions: Sequence[Mapping[str, Any]]) -> Grid:
         for prediction in predictions
     ]
     return Grid("Predictions, with 95% intervals", (*predictions[0]["x"], *INTERVAL_TITLES.values(), ""), rows)
+
+
+def groups_table(
+    by: str, groups: Sequence[tuple[str, Fit]], predictions: Sequence[Sequence[Mapping[str, Any]]]
+) -> Grid:
+    """A row for each labelled fit, with its fitted value at each point."""
+    first = groups[0][1]
+    terms = ["Intercept"] * first.model.has_intercept + (["Slope", "SE"] if first.is_line else [*first.model.terms])
+    points = [f"At {', '.join(map(str, prediction['x'].values()))}" for prediction in predictions[0]]
+    rows: list[tuple[Cell, ...]] = []
+    for (label, fit), predicted in zip(groups, predictions, strict=True):
+        estimates = [fit.intercept] * fit.model.has_intercept + fit.coefficients + [fit.slope_se] * fit.is_line
+        remarks = [fit.status.replace("_", " ")] * (fit.status != "ok")
+        remarks += ["extrapolation"] * any(prediction["extrapolation"] for prediction in predicted)
+        fitted = [prediction["fitted"] for prediction in predicted]
+        rows.append((label, fit.n, fit.n_skipped, *estimates, fit.r2, fit.p_value, *fitted, ", ".join(remarks)))
+    title = f"{first.response} against {', '.join(first.model.predictors)}, by {by}"
+    return Grid(title, (by, "Rows", "Skipped", *terms, "R Square", "P-value", *points, ""), rows)

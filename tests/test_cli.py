@@ -40,6 +40,24 @@ def test_json_by_group_with_named_predictions(shop):
     assert (prediction["fitted"], prediction["extrapolation"]) == (-13.8, True)  # the skipped row's 81 does not count
 
 
+def test_many_groups_of_two_columns_get_a_line_each(tmp_path):
+    rows = [
+        f"{a};{b};{x};{y * b}" for a in "pq" for b in (10, 1, 2) for x, y in [(1, 2), (2, 3), (3, 5), (4, 4), (5, -99)]
+    ]
+    text = "\n".join(["a;b;x;y", *rows, "end;end;end;end", "z;9;9;9"])
+    options = ["--by", "a", "--by", "b", "--rows", ":31", *[f"--missing=-{99 * b}" for b in (1, 2, 10)]]
+    lines = cli("fit", "-", *options, "--predict", 5, input=text).stdout.splitlines()
+    assert lines[0] == "y against x, by a, b"
+    assert [line.split()[:6] for line in lines[2:5]] == [
+        ["p,", "1", "4", "1", "1.5", "0.8"],
+        ["p,", "2", "4", "1", "3", "1.6"],
+        ["p,", "10", "4", "1", "15", "8"],
+    ]
+    assert lines[2].split()[-2:] == ["5.5", "extrapolation"]
+    assert lines[9] == "6 groups: 24 rows used, 6 skipped for a missing value."
+    assert json.loads(cli("fit", "-", *options, "--json", input=text).stdout)[-1]["group"] == ["q", 10]
+
+
 def test_options_reach_the_fit(shop):
     fit = json.loads(
         cli(
@@ -78,6 +96,7 @@ def test_dates_are_per_day_and_predicted_at_dates(shop):
         (["fit", "shop.csv", "-y", "y", "-x", "x", "--degree", "99"], "from 1 to 20"),
         (["fit", "shop.csv", "-y", "y", "-x", "x", "--predict", "soon"], "give a number"),
         (["fit", "shop.csv", "-y", "y", "-x", "day", "--predict", "2030"], "give a date"),
+        (["fit", "shop.csv", "-y", "y", "-y", "z", "-x", "x"], "-y is given as both y and z"),
         (["sql", "SELECT nothing"], "nothing"),
         (["sql"], "either a query or -f"),
     ],

@@ -14,10 +14,12 @@ from oracle import exact_fit
 import regfuncs
 from regfuncs.core.plan import Options
 from regfuncs.fitting.groups import fit_table
-from regfuncs.sources import files, workbooks
+from regfuncs.sources.files import formats, xlsx
+from regfuncs.sources.files.options import ReadOptions
 from regfuncs.sources.names import Selection
 from regfuncs.sources.opening import with_table
-from regfuncs.sources.options import ReadOptions
+
+pytest_plugins = ["files"]
 
 HEADER = ["date", "region", "spend", "sales"]
 DAYS = [dt.date(2026, month, day) for month, day in [(1, 5), (2, 14), (3, 3), (4, 21), (5, 9), (6, 30)]]
@@ -49,17 +51,6 @@ def assert_clean_answer(path, **options):
     groups = regfuncs.fit_by("region", "sales", "spend", data=path, **options)
     assert {key: group.n for key, group in groups.items()} == {"NA": 3, "Zürich": 3}
     return " ".join(fit.notes)
-
-
-@pytest.fixture
-def save(tmp_path):
-    def write(content, name="sales.csv"):
-        path = tmp_path / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return write
 
 
 def changed(row, column, value):
@@ -136,14 +127,8 @@ FORMS = {
 }
 
 
-@pytest.fixture(params=["as a small file", "as a large file"])
-def either_reading(request, monkeypatch):
-    if request.param == "as a large file":
-        monkeypatch.setattr(files, "QUICK_FROM", 0)
-
-
 @pytest.mark.parametrize("form", FORMS)
-def test_an_ordinary_form_gives_the_clean_answer(save, either_reading, form):
+def test_an_ordinary_form_gives_the_clean_answer(save, each_way, form):
     assert_clean_answer(save(FORMS[form]))
 
 
@@ -161,9 +146,8 @@ def test_an_ordinary_form_gives_the_clean_answer(save, either_reading, form):
         "dates like %m/%d/%Y",
     ],
 )
-def test_a_large_file_in_one_notation_needs_no_careful_reading(save, monkeypatch, form):
-    monkeypatch.setattr(files, "QUICK_FROM", 0)
-    monkeypatch.setattr(files, "read_carefully", None)
+def test_a_large_file_in_one_notation_is_read_in_one_pass(save, monkeypatch, form):
+    monkeypatch.setattr(formats, "load", None)
     assert_clean_answer(save(FORMS[form]))
 
 
@@ -181,8 +165,7 @@ def test_a_file_without_a_header_loses_no_row(save):
 
 
 @pytest.mark.parametrize("name", ["it's [1] (copy).csv", "sales=1/data.txt", "SALES.GZ"])
-def test_odd_file_names_mean_only_that_file(save, name, monkeypatch):
-    monkeypatch.setattr(files, "QUICK_FROM", 0)
+def test_odd_file_names_mean_only_that_file(save, name):
     save("spend,sales\n1,1\n", "it's 1 (copy).csv")
     assert_clean_answer(save(text(), name))
 
@@ -245,7 +228,7 @@ REFUSALS = {
     "an open quote": (text().replace("NA", '"NA', 1), "row 3 of sales.csv opens a quote"),
     "a total that is no sum": (text([*ROWS, ["", "Total", 1.0, 2.0]]), "row 8.*--totals keep or --totals drop"),
     "an unlabelled last row of sums": ("spend,sales\n1,2\n2,4\n3,5\n6,11\n", "row 5.*may be their total.*--totals"),
-    "other summary rows": (text([*ROWS, TOTAL, ["", "Count", 6.0, 6.0], ["", "Max", 1.0, 2.0]]), "row 9.*'Count'"),
+    "other summary rows": (text([*ROWS, TOTAL, ["", "Count", 6.0, 6.0], ["", "Max", 1.0, 2.0]]), "row 10.*'Max'"),
     "a gap among spaces": ("a spend sales z\n1 2 3 4\n2    4 8\n", "row 3 of sales.csv has 3 cells"),
     "keys in two letter cases": ('{"spend": 1, "sales": 2}\n{"spend": 2, "Sales": 3}\n', "more than one letter case"),
     "two columns of one name": (text(header=["spend", "region", "spend", "sales"]), "2 columns named 'spend'"),
@@ -261,7 +244,7 @@ REFUSALS = {
 
 
 @pytest.mark.parametrize("form", REFUSALS)
-def test_a_refusal_names_the_cause(save, form):
+def test_a_refusal_names_the_cause(save, each_way, form):
     content, message = REFUSALS[form]
     with pytest.raises(regfuncs.InputError, match=message):
         regfuncs.fit("sales", "spend", data=save(content))
@@ -287,7 +270,7 @@ def test_a_refusal_names_the_cause(save, form):
         ("x,y\nJan 2026,1\n2026-03,2\n", {}, 46052.5),
     ],
 )
-def test_the_file_or_an_option_settles_what_a_cell_leaves_open(save, either_reading, content, options, x_mean):
+def test_the_file_or_an_option_settles_what_a_cell_leaves_open(save, each_way, content, options, x_mean):
     assert regfuncs.fit("y", "x", data=save(content), **options).x_mean == close(x_mean)
 
 
@@ -304,7 +287,7 @@ def test_the_file_or_an_option_settles_what_a_cell_leaves_open(save, either_read
         (["2026-01-01", "46025"], "row 3.*not a date"),
     ],
 )
-def test_doubtful_dates_are_refused(save, either_reading, cells, message):
+def test_doubtful_dates_are_refused(save, each_way, cells, message):
     with pytest.raises(regfuncs.InputError, match=message):
         regfuncs.fit("y", "x", data=save("x,y\n" + "".join(f"{cell},1\n" for cell in cells)))
 
@@ -314,14 +297,14 @@ LONG = 100_000
 
 def long_file(middle, last=""):
     """x and y = 2x as integers, with other lines deep inside and at the end."""
-    lines = [f"north,2026-01-01,{x},{2 * x}\n" for x in range(LONG)]
+    lines = [f"north,2026-01-01,{x},{2 * x}\n" for x in (7 * row % LONG for row in range(LONG))]
     return "g,day,x,y\n" + "".join(lines) + middle + "".join(lines[:2000]) + last
 
 
 def test_a_clean_large_file_is_read_in_one_pass(save, monkeypatch):
-    monkeypatch.setattr(files, "read_carefully", None)
-    fits = regfuncs.fit_by("g", "y", ["x", "day"], data=save("A title\n\n" + long_file(",2026-01-02,0.25,0.5\n")))
-    assert [(key, fit.n) for key, fit in fits.items()] == [("north", LONG + 2000), (None, 1)]
+    monkeypatch.setattr(formats, "load", None)
+    fits = regfuncs.fit_by("g", "y", ["x", "day"], data=save("A title\n\n" + long_file("south,2026-01-02,0.25,0.5\n")))
+    assert [(key, fit.n) for key, fit in fits.items()] == [("north", LONG + 2000), ("south", 1)]
 
 
 @pytest.mark.parametrize(
@@ -334,7 +317,8 @@ def test_a_clean_large_file_is_read_in_one_pass(save, monkeypatch):
         ("north,2026-01-01,1,2\r\n", "", 1),
         ("north,2026-01-01,1 €,2\n".encode("cp1252").decode("latin-1"), "", 1),
         ("Subtotal,2026-01-01,4999950000,9999900000\n", "", 0),
-        ("", "Total,,5001949000,10003898000\n", 0),
+        *[(f"{label},4999950000,9999900000\n", "", 0) for label in ("Sum,", "Summe,", "north,Subtotal")],
+        ("", "Total,,5013943000,10027886000\n", 0),
     ],
 )
 def test_a_surprise_deep_in_a_large_file(save, middle, last, rows):
@@ -344,7 +328,14 @@ def test_a_surprise_deep_in_a_large_file(save, middle, last, rows):
 
 @pytest.mark.parametrize(
     "middle",
-    ["north,2026-01-01,12O,2\n", "north,2026-01-01,inf,2\n", "north,03/04/26,1,2\n", "north,2026-01-01,1,000,2\n"],
+    [
+        "north,2026-01-01,12O,2\n",
+        "north,2026-01-01,inf,2\n",
+        "north,03/04/26,1,2\n",
+        "north,2026-01-01,1,000,2\n",
+        *[f"north,2026-01-01,{cell},2\n" for cell in ("2_0", "nan(1)", "+-2", "-99999999")],
+        "north,epoch,1,2\n",
+    ],
 )
 def test_a_fault_deep_in_a_large_file_is_found(save, middle):
     with pytest.raises(regfuncs.InputError, match=f"row {LONG + 2}"):
@@ -353,22 +344,21 @@ def test_a_fault_deep_in_a_large_file_is_found(save, middle):
 
 @pytest.mark.parametrize(("sep", "number"), [(",", str), (";", lambda value: str(value).replace(".", ","))])
 def test_na_is_missing_as_a_number_and_a_label_as_a_group_in_one_pass(save, monkeypatch, sep, number):
-    monkeypatch.setattr(files, "QUICK_FROM", 0)
-    monkeypatch.setattr(files, "read_carefully", None)
+    monkeypatch.setattr(formats, "load", None)
     fits = regfuncs.fit_by("region", "sales", "spend", data=save(text(changed(1, 2, "NA"), sep=sep, number=number)))
     assert (fits["NA"].n, fits["NA"].n_skipped, fits["NA"].x_mean) == (2, 1, 1080.375)
 
 
 @pytest.mark.parametrize("token", ["NA", "#n/a", " - ", "NULL"])
-def test_a_first_missing_value_deep_in_a_large_file_needs_no_careful_reading(save, monkeypatch, token):
-    monkeypatch.setattr(files, "read_carefully", None)
+def test_a_first_missing_value_deep_in_a_large_file_needs_no_loading(save, monkeypatch, token):
+    monkeypatch.setattr(formats, "load", None)
     fit = regfuncs.fit("y", ["x", "day"], data=save(long_file(f"north,2026-01-01,{token},2\nnorth,{token},1,2\n")))
     assert (fit.n, fit.n_skipped, fit.coefficients[0]) == (LONG + 2000, 2, 2)
 
 
-@pytest.mark.parametrize("last", ["Total,,5001949000,10003898000\n", ",Sum,5001949000,10003898000\n"])
-def test_a_total_at_the_end_of_a_large_file_needs_no_careful_reading(save, monkeypatch, last):
-    monkeypatch.setattr(files, "read_carefully", None)
+@pytest.mark.parametrize("last", ["Total,,5013943000,10027886000\n", ",Sum,5013943000,10027886000\n"])
+def test_a_total_at_the_end_of_a_large_file_needs_no_parsing_in_python(save, monkeypatch, last):
+    monkeypatch.setattr(formats, "copy_rows", None)
     fit = regfuncs.fit("y", ["x", "day"], data=save(long_file("", last)))
     assert (fit.n, fit.n_skipped) == (LONG + 2000, 0)
     assert "1 row of totals" in fit.notes[0]
@@ -379,6 +369,22 @@ def test_a_total_that_does_not_add_up_at_the_end_of_a_large_file(save):
     with pytest.raises(regfuncs.InputError, match="does not hold the sums"):
         regfuncs.fit("y", "x", data=path)
     assert regfuncs.fit("y", "x", data=path, totals="keep").n == LONG + 2001
+
+
+@pytest.mark.parametrize("label", ["Sum,a", "合计,a", "north,Subtotal"])
+def test_subtotals_through_a_file_that_is_parsed_in_several_parts(save, label):
+    part = "".join(f"north,shop {x % 7},{x},{2 * x + x % 2}\n" for x in range(50_000))
+    total = f"{label},{sum(range(50_000))},{2 * sum(range(50_000)) + 25_000}\n\n"
+    fit = regfuncs.fit("y", "x", data=save("g,shop,x,y\n" + (part + total) * 20))
+    assert (fit.n, fit.y_mean) == (1_000_000, 49999.5)
+    assert fit.notes[0] == "Left out 19 blank rows."
+    assert fit.notes[1].startswith("Left out 20 rows of totals (the first is row 50002, ")
+
+
+@pytest.mark.parametrize(("top", "end"), [('"a\nb",day,x,y\r\n', "\r\n"), ("Title\ng,day,x,y\r\r\n", "\r\r\n")])
+def test_a_large_file_whose_first_line_end_is_unlike_the_rest(save, top, end):
+    rows = long_file("").partition("\n")[2].replace("\n", end)
+    assert regfuncs.fit("y", "x", data=save(top + rows)).n == LONG + 2000
 
 
 def long_dressed_file(middle="", last=""):
@@ -417,7 +423,7 @@ def test_an_unlabelled_total_ends_a_large_file_of_money(save):
 
 def test_an_unlabelled_total_ends_a_large_file(save):
     with pytest.raises(regfuncs.InputError, match="may be their total"):
-        regfuncs.fit("y", "x", data=save(long_file("", "north,2026-01-01,5001949000,10003898000\n")))
+        regfuncs.fit("y", "x", data=save(long_file("", "north,2026-01-01,5013943000,10027886000\n")))
 
 
 @pytest.mark.parametrize("header", ["country,2019,2020", ",,y"])
@@ -489,6 +495,6 @@ def test_formulas_that_were_never_calculated_are_refused(book, placeholder):
 
 
 def test_a_workbook_that_unpacks_too_large_is_refused(book, monkeypatch):
-    monkeypatch.setattr(workbooks, "MAX_UNPACKED", 1000)
+    monkeypatch.setattr(xlsx, "MAX_UNPACKED", 1000)
     with pytest.raises(regfuncs.InputError, match="limit is 1,000"):
         regfuncs.fit("sales", "spend", data=book(Data=[HEADER, *ROWS]))

@@ -11,9 +11,9 @@ from regfuncs.fitting.groups import fit_table
 from regfuncs.fitting.memory import fit_variables, fit_variables_by
 from regfuncs.result import Fit
 from regfuncs.sources.arrays import is_scalar
+from regfuncs.sources.files.options import ReadOptions
 from regfuncs.sources.names import Selection
 from regfuncs.sources.opening import with_table
-from regfuncs.sources.options import ReadOptions
 from regfuncs.sources.variables import Variables, from_frame, from_sequences, is_frame
 
 _CHOSEN = Selection()  # Variables need no choosing

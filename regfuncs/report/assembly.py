@@ -21,9 +21,9 @@ from regfuncs.report.sheet import Book
 from regfuncs.report.subject import DETAILED_GROUPS, LIVE_ROWS, Subject, gather
 from regfuncs.report.summary import Results, write_no_fit, write_summary
 from regfuncs.report.worked import write_worked
+from regfuncs.sources.files.options import ReadOptions
 from regfuncs.sources.names import Selection
 from regfuncs.sources.opening import with_table
-from regfuncs.sources.options import ReadOptions
 from regfuncs.sources.table import Table
 
 MOST_GROUPS = 100_000

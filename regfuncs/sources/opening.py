@@ -11,8 +11,8 @@ import duckdb
 from regfuncs.duck.extension import connect, missing_functions, plain_errors
 from regfuncs.errors import InputError
 from regfuncs.progress import progress
+from regfuncs.sources.files.options import ReadOptions
 from regfuncs.sources.names import Selection
-from regfuncs.sources.options import ReadOptions
 from regfuncs.sources.table import Table, select
 from regfuncs.sources.variables import SOURCE, Variables, as_table
 
@@ -37,7 +37,7 @@ def with_table(data: Any, wanted: Selection, options: ReadOptions, work: Callabl
             progress(connection, "Reading"),
         ):
             if isinstance(data, str | os.PathLike):
-                from regfuncs.sources.files import with_file
+                from regfuncs.sources.files.formats import with_file
 
                 return with_file(connection, os.fspath(data), wanted, options, Path(folder), work)
             if isinstance(data, Variables):

@@ -75,9 +75,3 @@ def select(
             outputs[alias] = f"CASE WHEN NOT isnan(#{at + 1}) THEN #{at + 1} END"
     rows = relation.project(", ".join(f"{sql} AS {alias}" for alias, sql in outputs.items()))
     return Table(rows, selection, source, notes)
-
-
-def read_csv_sql(path: Path, types: dict[str, str], settings: str = "") -> str:
-    """A read_csv call that guesses nothing, not even from the folder's name."""
-    fixed = "auto_detect = false, header = false, compression = 'none', hive_partitioning = false"
-    return f"read_csv({path_literal(path)}, columns = {types}, quote = '\"', escape = '\"', {fixed}{settings})"

@@ -1,0 +1,110 @@
+"""`regfuncs fit` and `regfuncs report`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from regfuncs import render
+from regfuncs.core.plan import Options
+from regfuncs.errors import InputError
+from regfuncs.fitting.groups import fit_table
+from regfuncs.predictions import parse_point, predict_at
+from regfuncs.sources.files.options import CHOICES, ReadOptions
+from regfuncs.sources.names import Selection
+from regfuncs.sources.opening import with_table
+
+
+def _single(*flags: str, default: Any = None, **settings: Any) -> Callable[..., Any]:
+    """An option that is refused when it is repeated with another value. Click would keep the last."""
+
+    def only(context: click.Context, option: click.Parameter, values: tuple[Any, ...]) -> Any:
+        if len(set(values)) > 1:
+            raise click.UsageError(f"{flags[0]} is given as both {values[0]} and {values[1]}; give it once.", context)
+        return values[0] if values else default
+
+    return click.option(*flags, multiple=True, callback=only, **settings)
+
+
+def _choice(name: str, meaning: str) -> Callable[..., Any]:
+    return _single(f"--{name}", type=click.Choice(CHOICES[name]), help=meaning)
+
+
+_MODEL_OPTIONS = (
+    click.argument("file"),
+    _single("-y", metavar="COL", help="The response column: its name, or column1, column2 and so on."),
+    click.option("-x", metavar="COL", multiple=True, help="A predictor column. Repeat it for several."),
+    click.option("--by", metavar="COL", multiple=True, help="Fit each group of this column. Repeat it for several."),
+    _single("--weights", metavar="COL", help="A column of weights."),
+    click.option("--no-intercept", is_flag=True, help="Force the line through the origin."),
+    _single("--degree", metavar="N", type=int, default=1, help="Fit a polynomial of this degree in one x."),
+    click.option(
+        "--predict",
+        metavar="X",
+        multiple=True,
+        help="Predict at X: a number, an ISO date, or for several predictors a=1,b=2. Repeat it for more.",
+    ),
+    _single("--sheet", metavar="NAME", help="The sheet of a workbook to read."),
+    _single("--rows", metavar="FIRST:LAST", help="The header's row (0 for none) and the last row. Either will do."),
+    _single("--separator", metavar="CHAR", help="What separates the cells: a character, tab or space."),
+    _single("--encoding", metavar="NAME", help="The text's encoding, such as cp1251 or gbk."),
+    click.option(
+        "--missing",
+        metavar="TEXT",
+        multiple=True,
+        help="A code for a missing value, such as -99.99. Repeat it for more. With none, such numbers are real.",
+    ),
+    _choice("decimal", "The decimal mark, if the file leaves it open."),
+    _choice("dates", "How to read 03/04/26, if the file leaves it open. With none, 20260403 is a number."),
+    _choice("totals", "Keep or drop every row that is labelled as a total or may be one."),
+    _choice("labels", "Keep groups such as north and North apart."),
+)
+
+
+def _model_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_MODEL_OPTIONS):
+        command = option(command)
+    return command
+
+
+def _parsed(given: dict[str, Any]) -> tuple[Selection, ReadOptions, Options]:
+    return (
+        Selection(given["y"], given["x"], given["weights"], given["by"]),
+        ReadOptions(**{name: given[name] or None for name in ReadOptions.__annotations__}),
+        Options(not given["no_intercept"], given["degree"]),
+    )
+
+
+@click.command()
+@_model_options
+@click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables.")
+def fit(file: str, as_json: bool, predict: tuple[str, ...], **given: Any) -> None:
+    """Fit FILE and print a summary.
+
+    FILE is delimited text, Parquet, JSON Lines or a workbook, or - for standard input.
+    A file with exactly two numeric columns needs no -y or -x: the first is x and the second y.
+    """
+    wanted, reading, options = _parsed(given)
+    by, groups = with_table(
+        file, wanted, reading, lambda table: (table.selection.by, fit_table(table, options, bool(predict)))
+    )
+    if not groups:
+        raise InputError(f"{file} has no rows")
+    points = [parse_point(text, groups[0].fit) for text in predict]
+    predictions = [[predict_at(point, group) for point in points] for group in groups]
+    click.echo((render.groups_json if as_json else render.groups_text)(groups, by, predictions))
+
+
+@click.command()
+@_model_options
+@_single("-o", "output", metavar="OUT.xlsx", type=Path, help="Where to write. Default: FILE's name with _report.xlsx.")
+@click.option("--exercise", is_flag=True, help="Write questions and empty cells, with the answers on another sheet.")
+@click.option("--force", is_flag=True, help="Replace OUT.xlsx if it exists.")
+def report(file: str, output: Path | None, exercise: bool, force: bool, predict: tuple[str, ...], **given: Any) -> None:
+    """Write a workbook that shows how the fit is found, with live formulas and charts."""
+    from regfuncs.report.assembly import build_report
+
+    path = output or Path(f"{'input' if file == '-' else Path(file.removesuffix('.gz')).stem}_report.xlsx")
+    click.echo(render.brief_text(build_report(path, file, *_parsed(given), predict, exercise, force)))
+    click.echo(f"Wrote {render.printable(str(path))}")

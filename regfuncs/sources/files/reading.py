@@ -1,0 +1,260 @@
+"""Two ways to run a file's rules. A regular table streams into the fit. Any other is loaded, to look at closely."""
+
+import functools
+import re
+from typing import Any
+
+import duckdb
+import numpy as np
+
+from regfuncs.errors import InputError
+from regfuncs.sources.files import codes, spellings, totals
+from regfuncs.sources.files.cells import Doubt, Reading, Sample, highest, lowest, read_number, shape_sql, tidy
+from regfuncs.sources.files.grid import Grid, Irregular
+from regfuncs.sources.files.numerals import EXACT_DIGITS
+from regfuncs.sources.files.rules import Kind, Rules
+from regfuncs.sources.table import Audit, Table, literal, unnested
+
+MOST_SHAPES = 20_000  # a column of numbers has far fewer
+MEMORY = "1GB"  # beyond this, a loaded table goes to the scratch folder
+SAMPLE_ROWS = 10_000
+
+
+def stream(connection: duckdb.DuckDBPyConnection, rules: Rules, grid: Grid) -> Table:
+    """One pass. It fails, or its audit does, wherever `load` could give anything else."""
+    readings = rules.readings(grid)
+    doubts = [doubt.condition for reading in readings.values() for doubt in reading.doubts]
+    ends_in_statistic = any(re.fullmatch(totals.STATISTIC, cell.strip()) for cell in grid.last_rows[-1])
+    if any(doubt == "true" or "DISTINCT" in doubt for doubt in doubts) or ends_in_statistic:
+        raise Irregular
+    is_regular = (
+        f"CASE WHEN kind <> {Kind.DATA} OR is_unread THEN error('irregular') WHEN {rules.is_unlabelled()} THEN true"
+        f" WHEN {rules.label(rules.labels, with_weak=False)} IS NULL THEN true ELSE error('irregular') END"
+    )
+    outputs = ", ".join([*readings, *rules.groups])
+    rows = connection.sql(f"SELECT {outputs} FROM ({rules.query(grid, readings)}) WHERE {is_regular}")
+    numbers = [alias for alias, reading in readings.items() if not reading.is_date]
+
+    def verify(found: list[Any] | None) -> None:
+        if not found or found[0] != grid.rows or found[1] or _may_hold_total(rules, found[2]):
+            raise Irregular
+        if grid.parsed and not all(abs(end or 0) < 10**EXACT_DIGITS for extent in found[2] for end in extent[:2]):
+            raise Irregular
+        for alias, (low, high, _) in zip(numbers, found[2], strict=True) if not rules.options.codes_are_real else ():
+            at, sample = rules.columns[alias], rows.limit(SAMPLE_ROWS).project(alias)
+            for row in grid.last_rows if at in grid.parsed else ():  # a sorted column comes near its end only there
+                cell = literal("".join(row[at : at + 1]).replace(",", "."))
+                sample = sample.union(connection.sql(f"SELECT nullif(TRY_CAST({cell} AS DOUBLE), 'nan')"))
+            if any(codes.is_suspect(sample, alias, end, False) for end in (low, high)):
+                raise Irregular
+
+    def keys(labels: list[tuple[Any, ...]]) -> list[Any]:
+        if any(spellings.usual_spellings(set(cells), rules.options) for cells in zip(*labels, strict=True)):
+            raise Irregular
+        return spellings.keys(labels, rules.options)
+
+    audit = Audit(f"row(sum(count(*)) OVER (), {' OR '.join(doubts) or 'false'}, {_extents(numbers)})", verify)
+    notes = _notes(rules, readings, _left_out(len(grid.empty_lines), "blank row"))
+    return Table(rows, rules.layout.choice.selection, rules.layout.source, notes, keys, audit)
+
+
+def _extents(aliases: list[str]) -> str:
+    """Each column's least value, greatest value and sum."""
+    parts = [f"[{lowest(alias)}, {highest(alias)}, sum(sum({alias}::DOUBLE)) OVER ()]::DOUBLE[]" for alias in aliases]
+    return f"[{', '.join(parts)}]"
+
+
+def _may_hold_total(rules: Rules, extents: list[list[Any]]) -> bool:
+    """A row that holds the sums of the others holds half of each column's sum."""
+    within = [total and low - abs(total) / 100 <= total / 2 <= high + abs(total) / 100 for low, high, total in extents]
+    return rules.options.totals != "keep" and len(extents) > 1 and all(within)
+
+
+def _left_out(count: int, noun: str, what: str = "", where: str = "") -> list[str]:
+    place = f" ({'the first is ' * (count > 1)}{where})" if where else ""
+    return [f"Left out {count:,} {noun}{'s' * (count != 1)}{what}{place}."] if count else []
+
+
+def _notes(rules: Rules, readings: dict[str, Reading], more: list[str]) -> tuple[str, ...]:
+    return (*rules.layout.choice.notes, *[reading.note for reading in readings.values() if reading.note], *more)
+
+
+def load(connection: duckdb.DuckDBPyConnection, rules: Rules, grid: Grid) -> Table:
+    """The Table lasts as long as the connection."""
+    connection.execute(f"SET memory_limit = '{MEMORY}'")
+    try:
+        loaded = _Loaded(connection, rules, grid)
+    finally:
+        connection.execute("RESET memory_limit")
+    notes = [*loaded.leave_out_text(), *loaded.leave_out_totals()]
+    loaded.refuse_doubts()
+    notes += [note for alias in rules.groups for note in loaded.respell(alias)]
+    rows = loaded.data.project(", ".join([*loaded.readings, *rules.groups]))
+    keys = functools.partial(spellings.keys, options=rules.options)
+    return Table(rows, rules.layout.choice.selection, rules.layout.source, _notes(rules, loaded.readings, notes), keys)
+
+
+class _Loaded:
+    """The table `cells` has each row's values and kind, and its text only where some could not be read."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, rules: Rules, grid: Grid) -> None:
+        self.connection, self.rules, self.grid, self.source = connection, rules, grid, rules.layout.source
+        self.readings, query = rules.readings(grid), ""
+        while query != (query := self._query()):
+            try:
+                ((count,),) = self.ask(f"CREATE OR REPLACE TABLE cells AS {query}")
+            except (duckdb.InvalidInputException, duckdb.NotImplementedException):
+                if grid.rows is None:
+                    raise
+                raise Irregular from None
+            if grid.rows not in (None, count):
+                raise Irregular
+            for index, alias in enumerate(self.readings, 1):
+                shapes = (
+                    f"SELECT min(rowid), arg_min(unread[{index}], rowid) FROM cells WHERE unread[{index}] IS NOT NULL"
+                )
+                found = self.ask(f"{shapes} GROUP BY {shape_sql(f'unread[{index}]')} ORDER BY 1 LIMIT {MOST_SHAPES}")
+                rules.written[alias] |= {self.row(at): cell for at, cell in found}
+            self.readings = rules.readings(grid)
+        self.data = connection.sql(f"SELECT rowid AS at_row, * FROM cells WHERE kind = {Kind.DATA}")
+
+    def _query(self) -> str:
+        rules, end = self.rules, max(self.rules.columns.values())
+        left = sorted(at for at in {*rules.labels, *rules.columns.values()} if at <= end)
+        unread = ", ".join(f"if({alias}_odd, c{at}, NULL)" for alias, at in rules.columns.items())
+        outputs = [*self.readings, *rules.groups, "kind", "width::INTEGER AS width"]
+        outputs += [f"CASE WHEN is_unread THEN [{unread}] END AS unread", f"{rules.label(left, True)} AS label"]
+        outputs += [f"{rules.label([at for at in rules.labels if at > end], True)} AS aside"]
+        return f"SELECT {', '.join(outputs)} FROM ({rules.query(self.grid, self.readings)})"
+
+    def ask(self, query: str) -> list[Any]:
+        return self.connection.execute(query).fetchall()
+
+    def row(self, at: int) -> int:
+        """A row's number in the file."""
+        return self.rules.layout.header_row + 1 + int(at) + int(np.searchsorted(self.grid.empty_lines, at, "right"))
+
+    def mark(self, rows: list[int], kind: Kind) -> None:
+        if rows:
+            self.ask(f"UPDATE cells SET kind = {kind} WHERE rowid IN (SELECT {unnested(rows, 'BIGINT')})")
+
+    def leave_out_text(self) -> list[str]:
+        """Text above or below the data is notes. Between them it is rows of the table, unless it is a header again."""
+        ((first, last),) = self.data.aggregate("min(at_row), max(at_row)").fetchall()
+        if first is None:
+            self.ask(f"UPDATE cells SET kind = {Kind.DATA} WHERE kind = {Kind.TEXT}")
+            self._refuse_unread()
+            names = ", ".join(repr(place.name) for place in self.rules.places.values())
+            raise InputError(f"{self.source} has no numbers in {names}; choose other columns")
+        found = self.connection.sql(f"SELECT rowid, kind, width IS NULL AS fits FROM cells WHERE kind <> {Kind.DATA}")
+        at, kinds, fits = found.fetchnumpy().values()
+        is_inside = (first < at) & (at < last)
+        self._refuse_second_table(at[is_inside], kinds[is_inside])
+        is_row = is_inside & fits & (kinds == Kind.TEXT)
+        self.mark(at[is_row].tolist(), Kind.DATA)
+        blank = sum(
+            np.count_nonzero(np.less_equal(rows, last)) for rows in (at[kinds == Kind.BLANK], self.grid.empty_lines)
+        )
+        text = at[~is_row & (kinds != Kind.BLANK)]
+        where = f"row {self.row(text[0])}" if len(text) else ""
+        return _left_out(int(blank), "blank row") + _left_out(
+            len(text), "row", " of text, such as units or notes", where
+        )
+
+    def _refuse_second_table(self, at: np.ndarray, kinds: np.ndarray) -> None:
+        """A header that comes again straight after data, or page after page, continues the table."""
+        headers, kind_at = at[kinds == Kind.HEADER].tolist(), dict(zip(at.tolist(), kinds.tolist(), strict=True))
+        for header in headers if not self.rules.options.rows else ():
+            start = header
+            while start - 1 in kind_at:
+                start -= 1
+            has_title = any(kind_at[above] in (Kind.TEXT, Kind.COMMENT) for above in range(start, header))
+            first, again, end = self.rules.layout.header_row, self.row(header), self.row(start - 1)
+            if has_title or (again > end + 1 and len(headers) < 3):
+                raise InputError(
+                    f"row {again} of {self.source} has the header again, so a second table may start there; choose one"
+                    f" with --rows {first}:{end} or --rows {again}:, or fit them as one with --rows {first}:"
+                )
+
+    def leave_out_totals(self) -> list[str]:
+        choice, numbers = self.rules.options.totals, [alias for alias, it in self.readings.items() if not it.is_date]
+        labelled = self.data.filter("coalesce(label, aside) IS NOT NULL")
+        at, labels, is_aside = labelled.project("at_row, coalesce(label, aside), label IS NULL").fetchnumpy().values()
+        if not len(at) and not _may_hold_total(self.rules, self.data.aggregate(_extents(numbers)).fetchall()[0][0]):
+            return []
+        values = ["at_row", *[f"coalesce({alias}::DOUBLE, 'nan') AS {alias}" for alias in numbers]]
+        rows, *columns = self.data.project(", ".join(values)).fetchnumpy().values()
+        places = np.searchsorted(rows, at)
+        found, doubts = totals.find_totals(columns, totals.Labelled(places, labels, is_aside))
+        if choice == "drop":
+            named = {label for label in set(labels) if totals.is_labelled_total(label)}
+            found = dict.fromkeys(doubts, "") | found
+            found |= {place: label for place, label in zip(places.tolist(), labels, strict=True) if label in named}
+        elif doubts:
+            where = f"row {self.row(rows[min(doubts)])} of {self.source}"
+            raise InputError(f"{where} {doubts[min(doubts)]}; give --totals keep or --totals drop")
+        if not found:
+            return []
+        self.mark(rows[list(found)].tolist(), Kind.TOTAL)
+        label = found[min(found)].strip()
+        return _left_out(
+            len(found), "row", " of totals", f"row {self.row(rows[min(found)])}" + f", {label!r}" * bool(label)
+        )
+
+    def refuse_doubts(self) -> None:
+        for at, width in self.data.filter("width IS NOT NULL").project("at_row, width").limit(1).fetchall():
+            raise InputError(
+                f"row {self.row(at)} of {self.source} has {width} cells but the header has"
+                f" {len(self.rules.layout.titles)}; put quotes round any cell that is empty or holds the separator,"
+                " or give --separator or --rows"
+            )
+        doubts: list[Doubt] = [doubt for reading in self.readings.values() for doubt in reading.doubts]
+        numbers = [alias for alias, reading in self.readings.items() if not reading.is_date]
+        conditions = ", ".join(doubt.condition for doubt in doubts)
+        ((extents, holding),) = self.data.aggregate(f"{_extents(numbers)}, [{conditions}]").fetchall()
+        for doubt, holds in zip(doubts, holding, strict=True):
+            if holds and doubt.condition == "true":
+                raise InputError(doubt.message)
+        self._refuse_unread()
+        for doubt, holds in zip(doubts, holding, strict=True):
+            if holds:
+                raise InputError(doubt.message)
+        for alias, (low, high, _) in (
+            zip(numbers, extents, strict=True) if not self.rules.options.codes_are_real else ()
+        ):
+            for end in (end for end in (low, high) if codes.is_suspect(self.data, alias, end, True)):
+                ((at,),) = self.data.filter(f"{alias}::DOUBLE = '{end!r}'").aggregate("min(at_row)").fetchall()
+                raise InputError(codes.code_message(self.rules.places[alias], self.row(at), end))
+
+    def _refuse_unread(self) -> None:
+        """In a row that has all its cells. An incomplete row is skipped whatever it holds."""
+        given = [f"({alias} IS NOT NULL OR unread[{at}] IS NOT NULL)" for at, alias in enumerate(self.readings, 1)]
+        rows = self.data.filter(" AND ".join(["unread IS NOT NULL", *given]))
+        for at, cells in rows.project("at_row, unread").limit(1).fetchall():
+            alias, cell = next(pair for pair in zip(self.readings, cells, strict=True) if pair[1] is not None)
+            cell, remedy = tidy(cell), "correct the cell, skip such rows with --missing, or end the table with --rows"
+            problem = "not a number"
+            if self.readings[alias].is_date:
+                problem = "not a date like the others" + " (see --dates)" * cell[:1].isdigit()
+            elif cell.lower().lstrip("+-−") in ("inf", "infinity", "∞") or read_number(cell):
+                problem = "an infinity"
+            elif re.fullmatch(r".*\d ?(?i:[kmb]|bn|mn)", cell):
+                problem = "not a number, since letters such as K and M are not read as thousands or millions"
+            raise InputError(f"{self.rules.places[alias].of(Sample(self.row(at), cell))}, which is {problem}; {remedy}")
+
+    def respell(self, alias: str) -> list[str]:
+        """Into each label's commonest spelling."""
+        options = self.rules.options
+        counted = self.data.aggregate(f"{alias}, count(*) AS uses, min(at_row) AS start", alias).order(
+            "uses DESC, start"
+        )
+        usual = spellings.usual_spellings((cell for cell, *_ in counted.fetchall()), options)
+        if usual:
+            pairs = (
+                f"SELECT {unnested(list(usual), 'VARCHAR')} AS old, {unnested(list(usual.values()), 'VARCHAR')} AS new"
+            )
+            self.ask(f"UPDATE cells SET {alias} = new FROM ({pairs}) WHERE {alias} IS NOT DISTINCT FROM old")
+        changes = {spellings.tidy_label(old, options): spellings.tidy_label(new, options) for old, new in usual.items()}
+        notes = [f"Read the group {old!r} as {new!r}." for old, new in changes.items() if old != new]
+        more = f"Did likewise for {len(notes) - 5:,} more. " * (len(notes) > 5)
+        return [*notes[:5], f"{more}--labels exact keeps such spellings apart."] if notes else []

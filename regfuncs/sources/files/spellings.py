@@ -1,0 +1,59 @@
+"""Group labels as they were typed in a file."""
+
+import contextlib
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from regfuncs.sources.files.cells import NATIVE
+from regfuncs.sources.files.options import ReadOptions
+from regfuncs.sources.labels import joined
+from regfuncs.sources.names import fold
+
+_HAS_WORD = re.compile(r"[^\W\d_]{4}").search  # in anything shorter, letter case often carries meaning: Aa and AA
+
+
+def tidy_label(cell: str | None, options: ReadOptions) -> str | None:
+    label = (cell or "").removeprefix(NATIVE)
+    label = label if options.labels == "exact" else unicodedata.normalize("NFC", label.strip())
+    return None if not label or label in options.codes else label
+
+
+def usual_spellings(cells: Iterable[str | None], options: ReadOptions) -> dict[str | None, str | None]:
+    """For each cell that is an earlier one typed another way (north, NORTH, North.), that earlier one."""
+    labels = {cell: tidy_label(cell, options) for cell in cells}
+    alike = defaultdict(list)
+    for cell, label in labels.items():
+        alike[fold(label).removesuffix(".") if label and not options.labels and _HAS_WORD(label) else label].append(
+            cell
+        )
+    usual: dict[str | None, str | None] = {}
+    for same in (same for same in alike.values() if len(same) > 1):
+        # One AaBb shows that letter case means something here.
+        is_typing = all(
+            text in (text.lower(), text.upper(), text.title(), text.capitalize()) for text in map(str, same)
+        )
+        firsts: dict[str | None, str | None] = {}
+        for cell in same:
+            if (first := firsts.setdefault(None if is_typing else labels[cell], cell)) != cell:
+                usual[cell] = first
+    return usual
+
+
+def keys(rows: Sequence[tuple[str | None, ...]], options: ReadOptions) -> list[Any]:
+    columns = [_typed([tidy_label(cell, options) for cell in cells]) for cells in zip(*rows, strict=True)]
+    return list(map(joined, zip(*columns, strict=True)))
+
+
+def _typed(labels: list[str | None]) -> list[Any]:
+    """As numbers, if each is written just as its number would be. 007 and 3.10 are codes, and stay text."""
+    present = {label for label in labels if label is not None}
+    for kind in int, float:
+        with contextlib.suppress(ValueError):
+            numbers = {label: kind(label) for label in present}
+            is_plain = all(repr(number) in (label, f"{label}.0") for label, number in numbers.items())
+            if is_plain and len(set(numbers.values())) == len(numbers) and not present & {"nan", "inf", "-inf"}:
+                return [None if label is None else numbers[label] for label in labels]
+    return labels
