@@ -165,6 +165,11 @@ def test_a_perfect_fit_stays_perfect_over_many_inexact_sums(con):
     assert {(fit["sigma"], fit["slope"], fit["intercept"]) for (fit,) in con.execute(query).fetchall()} == {(0, 2, 0)}
 
 
+def test_one_far_point_does_not_make_a_fit_perfect():
+    y, x = [1, 3, 2, 5, 4, 6, 1e15], [1, 2, 3, 4, 5, 6, 1e15]
+    assert regfuncs.fit(y, x).sigma == close(exact_fit(y, [x]).sigma, 1e-2)
+
+
 def test_nanosecond_timestamps_are_centred_before_rounding():
     times = np.datetime64("2026-01-01", "ns") + np.arange(1, 5)
     fit = regfuncs.fit([2, 3, 5, 4], times)

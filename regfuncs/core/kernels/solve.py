@@ -84,7 +84,7 @@ def measure(plan: Record, columns: int, work: Work, y_centre: Wide, inverse_weig
     """Fill in the means, spreads, noise, rounding and reaches. Returns the lanes whose sums are out of range."""
     sums, y = sums_of(plan, work.state), plan.terms + 1
     rows, root_weight = work.state[plan.count_at], sqrt(sums.hi[0])
-    blur = 2.0**-50 * sqrt(1.0 + 0.125 * sqrt(rows))  # each addition errs by 2^-106 of the sum, at random
+    blur = 2.0**-51 * sqrt(1.0 + 0.5 * sqrt(rows))  # each addition errs by 2^-106 of the sum, at random
     out_of_range = ~(root_weight < math.inf)
     for j in range(1, y + 1):
         square = sums.hi[entry(j, j)]
@@ -152,7 +152,8 @@ def factorise(plan: Record, work: Work, inverse_weight: Wide) -> tuple[Lanes, Wi
             rounding += abs(mix.hi[i]) * work.rounding[i]
             spread += abs(mix.hi[i]) * work.spreads[i]
         if j == y:
-            uncertainty = noise + where(rounding < NEARLY_PERFECT * work.spreads[y], rounding, 0.0)
+            rounding = where(rounding < NEARLY_PERFECT * work.spreads[y], rounding, 0.0)
+            uncertainty = sqrt(noise * noise + rounding * rounding)  # the two are independent
         else:
             uncertainty = 2.0 * noise + rounding + DEPENDENT * spread
         remains = (pivot.hi > uncertainty * uncertainty) & (pivot.hi >= SMALLEST_SUM) & (rank < room)
