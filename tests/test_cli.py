@@ -1,9 +1,10 @@
 """The command line, run as a user runs it."""
 
 import json
+import sys
 
 import pytest
-from helpers import EXAMPLES, cli, on_terminal, python
+from helpers import EXAMPLES, cli, on_terminal, python, run
 
 MURDERS = EXAMPLES / "murder_rate.csv"
 
@@ -132,3 +133,23 @@ def test_import_help_and_a_warm_fit_do_not_load_numba():
     """
     python(code)  # fills the cache, if it is empty
     assert python(code).endswith("False")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a process cannot send itself Ctrl-C there")
+@pytest.mark.parametrize("command", ["fit", "report", "sql"])
+def test_ctrl_c_during_a_query_is_quiet(tmp_path, command):
+    # The first DuckDB query that fits is made a long one, and is interrupted once it has begun.
+    code = """
+import signal, regfuncs.cli, regfuncs.duck.shell as shell, regfuncs.fitting.groups as groups
+def arm(result):
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.2)
+    return result
+SLOW, progress = "(SELECT sum(sin(i)) FROM range(300_000_000) r(i))", shell.progress
+groups.fit_call = lambda *_: arm(f"count(*) + {SLOW}")
+shell.progress = lambda *arguments: arm(progress(*arguments))
+regfuncs.cli.main()
+"""
+    target = "SELECT sum(sin(i)) FROM range(300_000_000) r(i)" if command == "sql" else MURDERS
+    result = run("-c", code, command, target, cwd=tmp_path)
+    assert (result.returncode, result.stdout, result.stderr.strip(), list(tmp_path.iterdir())) == (130, "", "", [])

@@ -37,6 +37,8 @@ def announce() -> None:
             from regfuncs.duck.registration import add_functions
 
             add_functions(capi.Handle(loading[0].extension), capi.Handle(loading[0].context))
+        except SetupError as error:
+            _process.failure = str(error)
         except BaseException as error:
             _process.failure = f"they failed to load ({error!r}); connect again"
 
@@ -82,5 +84,9 @@ def plain_errors() -> Iterator[None]:
         yield
     except duckdb.InterruptException:
         raise KeyboardInterrupt from None
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":  # how DuckDB passes on Ctrl-C
+            raise KeyboardInterrupt from None
+        raise
     except duckdb.Error as error:
         raise InputError(" ".join(str(error).split("\n\n")[0].split("Error: ", 1)[-1].split())) from error
