@@ -288,3 +288,9 @@ def test_workbooks_saved_by_a_spreadsheet_program_are_read(tmp_path, kind):
     (path,) = convert([tmp_path / "data.xlsx"], kind, tmp_path)
     fit = regfuncs.fit("y", "day", data=path)
     assert (fit.slope, fit.x_mean) == (1.6, 46024.5)
+
+
+def test_a_collinear_term_is_not_said_to_have_no_effect(tmp_path):
+    path = regfuncs.write_report(tmp_path / "r.xlsx", Y, {"a": X, "b": [2 * x for x in X]})
+    said = [row[0] for row in openpyxl.load_workbook(path, data_only=True)["Summary"].values]
+    assert [str(line).split()[5] for line in said if str(line).startswith("Each increase")] == ["a"]

@@ -1,7 +1,5 @@
 """The Summary's equation and plain sentences, as formulas that follow the data."""
 
-import math
-
 from regfuncs import tables
 from regfuncs.core.equation import digits_needed
 from regfuncs.report.derivation import Derivation
@@ -71,8 +69,8 @@ def readings(derivation: Derivation, r2: Live, p_value: Live) -> list[Live]:
             if_defined(slopes[0][0], when(f"{shown}=0", shown.value == "0", level, text(y, rising, x, " increases.")))
         )
     if model.degree == 1 and len(slopes) <= EXPLAINED_TERMS:
-        for name, (slope, scale) in zip(data.x_names, slopes, strict=True):
-            if fit.is_line or fit.status != "collinear" or not math.isnan(number(slope)):
+        for name, (slope, scale), estimate in zip(data.x_names, slopes, fit.coefficients, strict=True):
+            if fit.status != "collinear" or estimate is not None:
                 sentences.append(_slope_sentence(name, y, slope, scale, name.value in fit.dates, len(slopes) > 1))
     if fit.is_line and model.has_intercept:
         sentences.append(_intercept_sentence(derivation))
