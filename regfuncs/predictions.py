@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from regfuncs.core.names import matches
 from regfuncs.errors import InputError
 from regfuncs.fitting.groups import Group
 from regfuncs.result import Fit
 from regfuncs.sources.arrays import as_floats, is_scalar, to_column
-from regfuncs.sources.names import matches
 from regfuncs.sources.predictors import column_names, named_row, pick_named
 
 

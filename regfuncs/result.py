@@ -1,5 +1,6 @@
 """A fit, as Python sees it."""
 
+import math
 import struct
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -97,9 +98,11 @@ class Fit:
         model = read_model(struct)
         try:
             numbers = {**struct, "status": Status[struct["status"]]}
-            values = [numbers.get(stat.name) for stat in Stat]
-            return cls(STATS.pack(*[np.nan if value is None else float(value) for value in values]), model)
-        except (KeyError, TypeError, ValueError) as error:
+            values = [math.nan if (value := numbers.get(stat.name)) is None else float(value) for stat in Stat]
+            if math.inf in map(abs, values) or values[Stat.r2] < 0:
+                raise ValueError("a statistic is out of its range")
+            return cls(STATS.pack(*values), model)
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise InputError(f"this is not a whole fit ({error!r}); pass the struct that regr_fit returned") from None
 
     def to_struct(self) -> dict[str, Any]:

@@ -1,5 +1,8 @@
 """The scalar functions and table macros, and fits that were stored."""
 
+import math
+import struct
+
 import duckdb
 import pytest
 from helpers import BASE, EXAMPLES, ROOT, close, one, python
@@ -188,3 +191,28 @@ def test_fits_pass_between_python_and_sql(db):
     ):
         with pytest.raises(regfuncs.InputError, match=message):
             regfuncs.Fit.from_struct(stored | {"model": model})
+
+
+@pytest.mark.parametrize("value", [math.inf, -1, 1e300])
+@pytest.mark.parametrize("word", [3, 4], ids=["rank", "df"])
+def test_a_model_with_impossible_counts_is_damaged(con, word, value):
+    stored = regfuncs.fit([2, 3, 5, 4], [1, 2, 3, 4]).to_struct()
+    numbers = bytearray(stored["model"]["numbers"])
+    struct.pack_into("<d", numbers, 8 * word, value)
+    stored["model"]["numbers"] = bytes(numbers)
+    with pytest.raises(regfuncs.InputError, match="damaged"):
+        regfuncs.Fit.from_struct(stored)
+    with pytest.raises(duckdb.Error, match="damaged"):
+        one(con, "SELECT regr_terms(?)", stored)
+
+
+@pytest.mark.parametrize("value", [math.inf, 10**400, "many"], ids=["infinite", "huge", "text"])
+def test_a_fit_with_an_impossible_field_is_refused(value):
+    with pytest.raises(regfuncs.InputError, match="not a whole fit"):
+        regfuncs.Fit.from_struct(regfuncs.fit([2, 3, 5, 4], [1, 2, 3, 4]).to_struct() | {"n": value})
+
+
+def test_names_match_as_in_python(con):
+    fit = regfuncs.fit([2, 3, 5, 4], {"Ä b": [1, 2, 3, 4], "Z": [1, 4, 9, 16]})
+    assert fit.predict({"z": 4, "ä  B": 2}) == 3.6
+    assert one(con, 'SELECT regr_predict(?, {z: 4, "ä  B": 2})', fit.to_struct()) == 3.6

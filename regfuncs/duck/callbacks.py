@@ -9,15 +9,16 @@ import numpy as np
 
 from regfuncs.core import native
 from regfuncs.core.equation import equation
-from regfuncs.core.layout import IS_WEIGHTED, Fault, Head
+from regfuncs.core.layout import COLUMN, IS_WEIGHTED, Fault, Head
 from regfuncs.core.model import Model
+from regfuncs.core.names import matches
 from regfuncs.core.plan import FAULT_MESSAGES, NAME_SEPARATOR
 from regfuncs.core.stored import DAMAGED, unknown_version
 from regfuncs.duck import capi
 from regfuncs.duck.bound import BOUND, Problem
 from regfuncs.duck.capi import CallError, Code, Handle, Index
 from regfuncs.duck.catalog import FUNCTIONS
-from regfuncs.errors import RegfuncsError
+from regfuncs.errors import InputError, RegfuncsError
 
 
 def address_of(name: str) -> int:
@@ -52,7 +53,7 @@ def _bytes_at(header: int) -> bytes:
 
 
 def _model_at(terms: int, numbers: int) -> Model:
-    return Model(tuple(_bytes_at(terms).decode().split(NAME_SEPARATOR)), _bytes_at(numbers))
+    return Model(tuple(_bytes_at(terms).decode(errors="replace").split(NAME_SEPARATOR)), _bytes_at(numbers))
 
 
 def equations(headers: int, count: int, vector: int, places: int, error: int) -> None:
@@ -65,6 +66,29 @@ def equations(headers: int, count: int, vector: int, places: int, error: int) ->
         start = capi.get("arena_allocate", capi.get("vector_get_arena", Handle(vector)), Index(len(joined) + 1)).value
         ctypes.memmove(start, joined, len(joined))
         ctypes.memmove(places, np.column_stack([start + lengths.cumsum() - lengths, lengths]).tobytes(), 16 * count)
+
+
+def _given(block: int) -> tuple[int, list[str]]:
+    """How many predictors a call passes, and their names if they have any."""
+    call = np.frombuffer(ctypes.string_at(block, BOUND.itemsize), BOUND)[0]
+    names = ctypes.string_at(block + int(call["names_at"]), int(call["names_length"])).decode()
+    return int(call["predictors"]), names.split(NAME_SEPARATOR) if names else []
+
+
+def _wrong_predictors(block: int, wanted: tuple[str, ...]) -> str:
+    count, names = _given(block)
+    given = f" ({', '.join(names)})" * bool(names)
+    return f"the fit has {len(wanted)} predictor(s) ({', '.join(wanted)}) but was given {count}{given}"
+
+
+def reorder(block: int, terms: int, numbers: int, given: int, ordered: int, error: int) -> None:
+    """As `fits.order_by_name`, for names that differ in more than the case of ASCII letters."""
+    with _reporting(error, Code.INVALID_INPUT, "regfuncs"):
+        wanted, size = _model_at(terms, numbers).predictors, COLUMN.itemsize
+        for position, name in enumerate(wanted):
+            if len(found := matches(name, _given(block)[1])) != 1:
+                raise InputError(_wrong_predictors(block, wanted))
+            ctypes.memmove(ordered + position * size, given + found[0] * size, size)
 
 
 def explain(problem: int, block: int, terms: int, numbers: int, error: int) -> None:
@@ -81,12 +105,7 @@ def explain(problem: int, block: int, terms: int, numbers: int, error: int) -> N
             "the fit is weighted; pass the same weights :=" if weighted else "the fit has no weights; leave them out"
         )
     elif problem == Problem.PREDICTORS:
-        call = np.frombuffer(ctypes.string_at(block, BOUND.itemsize), BOUND)[0]
-        names = ctypes.string_at(block + int(call["names_at"]), int(call["names_length"])).decode()
-        wanted, given = _model_at(terms, numbers).predictors, f" ({names.replace(NAME_SEPARATOR, ', ')})" * bool(names)
-        message = (
-            f"the fit has {len(wanted)} predictor(s) ({', '.join(wanted)}) but was given {call['predictors']}{given}"
-        )
+        message = _wrong_predictors(block, _model_at(terms, numbers).predictors)
     else:
         message = "a call from regfuncs to DuckDB's C API failed; please report this query"
     capi.set_error(error, Code.OUT_OF_MEMORY if problem == Fault.OUT_OF_MEMORY else Code.INVALID_INPUT, message)

@@ -2,10 +2,10 @@
 
 import difflib
 import re
-import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from regfuncs.core.names import fold, matches
 from regfuncs.errors import InputError
 
 CHOICE_HINT = "; choose others with -x and -y."
@@ -37,17 +37,6 @@ class Choice(NamedTuple):
 
 def numbered(prefix: str, names: Sequence[str]) -> dict[str, str]:
     return {f"{prefix}{number}": name for number, name in enumerate(names, 1)}
-
-
-def fold(name: str) -> str:
-    """A name without its letter case and spacing, to compare by."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-
-
-def matches(name: str, names: Sequence[str]) -> list[int]:
-    """Where the name stands as written, or failing that in another letter case or spacing."""
-    exact = [index for index, other in enumerate(names) if other == name]
-    return exact or [index for index, other in enumerate(names) if fold(other) == fold(name)]
 
 
 def find_column(name: str, columns: Sequence[str], source: str) -> int:

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from regfuncs.core.names import matches
 from regfuncs.errors import InputError
 from regfuncs.sources.arrays import Labelled, is_scalar, to_column
-from regfuncs.sources.names import listing, matches
+from regfuncs.sources.names import listing
 
 
 def column_names(table: Any) -> list[str] | None:

@@ -19,7 +19,7 @@ SEPARATOR = ord(NAME_SEPARATOR)
 
 
 def is_whole(numbers: int, length: int, names: int, names_length: int) -> int:
-    """Whether a model's header agrees with its length in bytes and with its list of term names."""
+    """Whether a model's header is possible, and agrees with its length in bytes and with its list of term names."""
     if length < 8 * HEAD_WORDS:
         return False
     model = doubles(numbers)
@@ -30,4 +30,6 @@ def is_whole(numbers: int, length: int, names: int, names_length: int) -> int:
     for i in range(names_length):
         named += octets(names)[i] == SEPARATOR
     known_flags = 0 <= flags <= HAS_INTERCEPT + IS_WEIGHTED + IS_NAMED
-    return known_flags and named == terms and length == 8 * model_offsets(named, int(degree))[-1]
+    rank, df = model[Head.rank.value], model[Head.df.value]
+    has_counts = (rank != rank and df != df) or (1 <= rank <= terms + 1 and 0 <= df < 2.0**63)
+    return has_counts and known_flags and named == terms and length == 8 * model_offsets(named, int(degree))[-1]

@@ -80,7 +80,7 @@ def name_length(place: int, end: int) -> int:
 
 @inlined
 def _lower(byte: int) -> int:
-    return byte + 32 if 65 <= byte <= 90 else byte  # DuckDB ignores case in ASCII letters only
+    return byte + 32 if 65 <= byte <= 90 else byte
 
 
 @compiled
@@ -95,7 +95,8 @@ def same_name(first: int, first_length: int, second: int, second_length: int) ->
 
 @compiled
 def order_by_name(block: int, terms: int, given: int, ordered: int) -> bool:
-    """Copy the predictors' COLUMN records in the order of a fit's names. Returns whether all were found."""
+    """Copy the predictors' COLUMN records in the order of a fit's names. Returns whether all were found. If not,
+    `callbacks.reorder` may yet find them."""
     bound = bound_at(block, 0)
     wanted, length = text_at(terms)
     wanted_end, given_end = wanted + length, block + bound.names_at + bound.names_length

@@ -37,6 +37,7 @@ from regfuncs.duck.kernels.vectors import (
 )
 
 _evaluate, _term_table, _equations = linked(evaluate), linked(term_table), python("equations", 5)
+_reorder = python("reorder", 6)
 _row_count, _result = getter("scalar_function_exec_get_row_count"), getter("scalar_function_exec_get_result")
 
 LEVEL_OFFSET = BOUND.itemsize - 8
@@ -123,10 +124,13 @@ def _match(
     if bound.output == Output.WORKED.value and model[Head.terms.value] != 1:
         predictors = 0.0
     by_name = flags & IS_NAMED and bound.names_length
-    if predictors != bound.predictors or (by_name and not order_by_name(block, terms, given, ordered)):
+    if predictors != bound.predictors:
         report(Problem.PREDICTORS.value, block, terms, numbers, error)
     elif bound.output == Output.INFLUENCE.value and (flags & IS_WEIGHTED != 0) != (bound.inputs > bound.predictors + 1):
         report(Problem.WEIGHTS.value, block, terms, numbers, error)
+    elif by_name and not order_by_name(block, terms, given, ordered):
+        expect_interrupt(error)
+        _reorder(block, terms, numbers, given, ordered, error)
 
 
 def list_terms(info: int, block: int, error: int) -> int:

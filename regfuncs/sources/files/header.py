@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from regfuncs.core.names import fold
 from regfuncs.errors import InputError
 from regfuncs.sources.files.cells import NATIVE, tidy
 from regfuncs.sources.files.kinds import is_value, kind_of, usual_kind
 from regfuncs.sources.files.options import MAX_COLUMNS, ReadOptions
-from regfuncs.sources.names import POSITION, Choice, Selection, choose, fold, listing
+from regfuncs.sources.names import POSITION, Choice, Selection, choose, listing
 
 Row = tuple[int, list[str]]  # its number in the file, and its cells
 

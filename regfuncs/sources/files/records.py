@@ -4,11 +4,12 @@ from pathlib import Path
 
 import duckdb
 
+from regfuncs.core.names import fold
 from regfuncs.errors import InputError
 from regfuncs.sources.files.grid import Grid
 from regfuncs.sources.files.header import HEAD_ROWS, Layout, find_layout, take_head
 from regfuncs.sources.files.options import ReadOptions
-from regfuncs.sources.names import Selection, fold
+from regfuncs.sources.names import Selection
 from regfuncs.sources.table import literal, path_literal
 
 

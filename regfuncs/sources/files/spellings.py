@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from regfuncs.core.names import fold
 from regfuncs.sources.files.cells import NATIVE
 from regfuncs.sources.files.options import ReadOptions
 from regfuncs.sources.labels import joined
-from regfuncs.sources.names import fold
 
 _HAS_WORD = re.compile(r"[^\W\d_]{4}").search  # in anything shorter, letter case often carries meaning: Aa and AA
 

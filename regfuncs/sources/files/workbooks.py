@@ -10,12 +10,13 @@ from xml.etree import ElementTree
 
 import python_calamine as calamine
 
+from regfuncs.core.names import fold
 from regfuncs.errors import InputError
 from regfuncs.sources.files.cells import NATIVE
 from regfuncs.sources.files.header import Layout, Row, find_layout, take_head
 from regfuncs.sources.files.options import ReadOptions
 from regfuncs.sources.files.xlsx import check_formulas, with_plain_times
-from regfuncs.sources.names import Selection, fold
+from regfuncs.sources.names import Selection
 
 
 def open_sheet(
