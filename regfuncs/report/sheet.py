@@ -18,12 +18,18 @@ from regfuncs.report.styles import Look
 
 LINE_HEIGHT = 1.36  # points of row for each point of font
 NARROWEST, WIDEST_HEADER = 11, 24
+LONGEST_TITLE, LONGEST_LABEL = 31, 16  # of a sheet, in UTF-16 units as Excel counts
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def clean(label: str) -> str:
     """Users' text without what XML cannot hold."""
     return _NOT_IN_XML.sub("\ufffd", label)[:32_000]
+
+
+def _title(label: str, ending: str) -> str:
+    room = min(LONGEST_LABEL, LONGEST_TITLE - len(ending))
+    return (label.encode("utf-16-le")[: 2 * room].decode("utf-16-le", "ignore").strip() + ending).strip()
 
 
 class Cell(NamedTuple):
@@ -49,9 +55,8 @@ class Book:
     def add(self, kind: str, group: str | None = None, live: bool = True) -> "Sheet":
         """A sheet named for its kind and its group, as far as Excel's rules for names allow."""
         label = "" if group is None else " ".join(re.sub(r"[\[\]:*?/\\'\"\x00-\x1f\ufffd]", " ", clean(group)).split())
-        label = label.encode("utf-16-le")[:32].decode("utf-16-le", "ignore").strip()  # Excel counts 31 UTF-16 units
         taken = {sheet.page.title.casefold() for sheet in self.sheets}
-        titles = (f"{label} {f'({count}) ' * (count > 1)}{kind}".strip() for count in range(1, len(taken) + 2))
+        titles = (_title(label, f" ({count})" * (count > 1) + f" {kind}") for count in range(1, len(taken) + 2))
         title = next(title for title in titles if title.casefold() not in taken)
         self.sheets.append(Sheet(self, self.workbook.create_sheet(title), live))
         return self.sheets[-1]
