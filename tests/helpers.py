@@ -15,6 +15,9 @@ EXAMPLES = ROOT / "examples"
 BASE_X, BASE_Y = [1, 2, 3, 4], [2, 3, 5, 4]
 BASE = "(VALUES (1, 2), (2, 3), (3, 5), (4, 4)) base(x, y)"
 
+# A numba.py that fails as the real one does on Windows without MSVCP140.dll.
+NUMBA_WITHOUT_ITS_RUNTIME = "raise ImportError('DLL load failed while importing _typeconv: Module not found.')"
+
 
 def one(con, query, *parameters):
     return con.execute(query, list(parameters)).fetchall()[0][0]
@@ -44,8 +47,9 @@ def python(code, **options):
     return result.stdout.strip()
 
 
-def cli(*arguments, **options):
-    return run("-m", "regfuncs", *arguments, **options)
+def cli(*arguments, env=None, **options):
+    """As a user runs it, so on Windows with Python's code page."""
+    return run("-m", "regfuncs", *arguments, env={"PYTHONUTF8": "0", **(env or {})}, **options)
 
 
 def on_terminal(*arguments, env=None):

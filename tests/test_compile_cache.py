@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from helpers import on_terminal, python
+from helpers import EXAMPLES, NUMBA_WITHOUT_ITS_RUNTIME, cli, on_terminal, python
 
 import regfuncs
 
@@ -48,6 +48,13 @@ def test_without_a_writable_cache_it_still_works_and_leaves_numba_as_it_was(tmp_
         "_OptLevel(3)",
         "True",
     ]
+
+
+def test_a_missing_c_runtime_is_named_in_one_line(tmp_path):
+    (tmp_path / "numba.py").write_text(NUMBA_WITHOUT_ITS_RUNTIME)
+    result = cli("fit", EXAMPLES / "five_points.csv", cwd=tmp_path, env={"REGFUNCS_CACHE": str(tmp_path)})
+    assert (result.returncode, result.stderr.count("\n")) == (2, 1)
+    assert "install the Microsoft Visual C++ Redistributable" in result.stderr
 
 
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="names an x86 processor")

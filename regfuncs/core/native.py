@@ -16,11 +16,15 @@ import tempfile
 import threading
 from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar
+
+from regfuncs.errors import SetupError
 
 T = TypeVar("T")
 PACKAGE = Path(__file__).parent.parent
 DIGEST_BYTES = hashlib.sha256().digest_size
+C_MATH = "exp", "log", "log1p", "fma"  # a processor that lacks the instruction calls fma
 
 _lock = threading.RLock()  # LLVM's engine is not thread-safe
 _addresses: dict[str, int] = {}
@@ -82,9 +86,7 @@ def _machine_code(routine: str) -> bytes:
         if digest == hashlib.sha256(content).digest():  # a damaged file would crash the process
             return content
     _say_compiling()
-    from regfuncs.core.kernels.compiler import compile_routine
-
-    symbols, code = compile_routine(routine, _target_machine())
+    symbols, code = _compiler().compile_routine(routine, _target_machine())
     content = json.dumps(symbols).encode() + b"\n" + code
     with contextlib.suppress(OSError):  # without a writable cache, each process compiles for itself
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -92,6 +94,18 @@ def _machine_code(routine: str) -> bytes:
             Path(scratch, "partial").write_bytes(hashlib.sha256(content).digest() + content)
             os.replace(Path(scratch, "partial"), path)
     return content
+
+
+def _compiler() -> ModuleType:
+    try:
+        return importlib.import_module("regfuncs.core.kernels.compiler")
+    except ImportError as error:
+        if "DLL load failed" not in str(error):
+            raise
+        raise SetupError(
+            "Numba cannot load a library that it needs, most likely MSVCP140.dll;"
+            " install the Microsoft Visual C++ Redistributable for x64"
+        ) from error
 
 
 @functools.cache
@@ -140,4 +154,7 @@ def _target_machine() -> Any:
 def _engine() -> Any:
     import llvmlite.binding as llvm
 
+    if sys.platform == "win32":  # LLVM would take them from any loaded DLL, and an old msvcrt's give wrong numbers
+        for name in C_MATH:
+            llvm.add_symbol(name, pointer_value(getattr(ctypes.cdll.ucrtbase, name)))
     return keep_forever(llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine()))
