@@ -13,13 +13,13 @@ from front_ends import cells, excel_process, formula
 from helpers import BASE_X, BASE_Y, close, digits
 from hypothesis import given
 from hypothesis import strategies as st
+from macros import CVERR
 from nist import NIST, read_nist
 
 from regfuncs import excel
-from regfuncs.excel.cells import ERROR_CODES
 
 X, Y = cells(BASE_X), cells(BASE_Y)
-COM_ERRORS = {error: code - 2146828288 for error, code in ERROR_CODES.items()}
+COM_ERRORS = {error: code - 2146828288 for error, code in CVERR.items()}
 RESIDUALS = [-0.3, -0.1, 1.1, -0.7]
 
 
@@ -166,6 +166,35 @@ def test_undefined_statistics_are_error_values():
     two = {row[0]: row[1:] for row in formula("summary", Y[:2], X[:2])}
     assert (two["x"][:2], two["Standard Error"][0]) == ([1, "#DIV/0!"], "#DIV/0!")
     assert formula("residuals", Y, cells([5] * 4)) == formula("equation", Y, cells([5] * 4)) == "#DIV/0!"
+
+
+@pytest.mark.parametrize("huge", [1e308, -1e308])
+def test_a_prediction_that_overflows_is_a_number_error(huge):
+    steep, new_x = cells([20, 30, 50, 40]), [[huge], ["text"], [0.0]]
+    assert formula("forecast", new_x, steep, X) == [["#NUM!"], ["#VALUE!"], [15]]
+    assert formula("trend", steep, X, new_x) == [["#NUM!"], [""], [15]]
+    assert formula("predict", new_x, steep, X)[:2] == [["#NUM!"] * 6, [""] * 6]
+    assert formula("predict", huge, Y, X) == [close(0.8 * huge), *["#NUM!"] * 5]  # only its variance overflows
+
+
+def test_without_spare_rows_a_prediction_has_no_intervals():
+    assert formula("predict", 3.0, Y[:2], X[:2]) == [4, *["#DIV/0!"] * 5]
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [("n" * 255, "n" * 255), ("n" * 256, "n" * 254 + "…"), ("a" + "📈" * 130, "a" + "📈" * 126 + "…")],
+)
+def test_text_in_a_spill_is_cut_to_255_utf16_units(name, shown):
+    assert shown in [row[0] for row in formula("summary", headed(("y", BASE_Y)), headed((name, BASE_X)))]
+
+
+def test_text_alone_is_cut_only_to_what_a_cell_holds():
+    def equation(name):
+        return formula("equation", headed(("y", BASE_Y)), headed((name, BASE_X), ("b", [1, 4, 9, 16])))
+
+    assert equation("a" * 300) == f"y = 3.3*{'a' * 300} - 0.5*b - 1"
+    assert equation("a" * 32_767) == "y = 3.3*".ljust(32_766, "a") + "…"
 
 
 def test_worked_has_titles_and_totals():

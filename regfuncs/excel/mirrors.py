@@ -6,7 +6,16 @@ from typing import Any
 import numpy as np
 
 from regfuncs.excel.cells import NA, NUM, CellError, Cells, as_grid, coerced, flag, flat, numbers_in
-from regfuncs.excel.ranges import Variables, new_columns, undefined, value_or_error, variables
+from regfuncs.excel.ranges import (
+    Variables,
+    complete,
+    finite_or_overflow,
+    new_columns,
+    solved,
+    undefined,
+    value_or_error,
+    variables,
+)
 from regfuncs.excel.udf import worksheet_function
 from regfuncs.fitting import fit
 from regfuncs.result import Fit
@@ -68,7 +77,7 @@ def regr_forecast(x: Cells, known_y: Cells, known_x: Cells) -> Cells:
             errors[index] = str(error)
     try:
         line = _line(known_y, known_x)
-        results = [value_or_error(value, line) for value in line.predict(values)]
+        results = [finite_or_overflow(value) for value in solved(line).predict(np.array(values)).tolist()]
     except CellError as error:
         results = [str(error)] * len(values)
     return _shaped([errors.get(index, result) for index, result in enumerate(results)], len(grid[0]))
@@ -89,7 +98,7 @@ def _fit_as_excel(known: Variables, intercept: bool) -> tuple[Fit, bool]:
 
 
 def _ones(xs: list[np.ndarray]) -> np.ndarray:
-    return np.where(np.isnan(xs).any(axis=0), np.nan, 1.0)
+    return np.where(complete(xs), 1.0, np.nan)
 
 
 @worksheet_function
@@ -103,7 +112,8 @@ def regr_trend(known_y: Cells, known_x: Cells = None, new_x: Cells = None, const
         xs, grid = numbers_in(*new_columns(new_x, known)), as_grid(new_x)
         width = len(grid[0]) if len(xs) == 1 or known.in_rows else 1
     fitted = result.predict(_ones(xs) if is_mean else np.column_stack(xs)).tolist()
-    return _shaped(["" if math.isnan(value) else value for value in fitted], width)
+    rows = zip(fitted, complete(xs), strict=True)
+    return _shaped([finite_or_overflow(value) if is_complete else "" for value, is_complete in rows], width)
 
 
 @worksheet_function

@@ -1,5 +1,6 @@
 """known_y and known_x as the variables of a fit, whichever way they lie."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,6 +30,22 @@ def undefined(result: Fit) -> str:
 
 def value_or_error(value: Any, result: Fit) -> Any:
     return undefined(result) if value is None else value
+
+
+def solved(result: Fit) -> Fit:
+    if result.df is None:
+        raise CellError(undefined(result))
+    return result
+
+
+def finite_or_overflow(value: float) -> float | str:
+    """For a value that the fit and the row define, so that only its size can have spoilt it."""
+    return value if math.isfinite(value) else NUM
+
+
+def complete(columns: list[np.ndarray]) -> list[bool]:
+    """Whether each row has a number in every column."""
+    return (np.isnan(columns).sum(axis=0) == 0).tolist()
 
 
 def header_index(columns: list[list[Any]]) -> int | None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from regfuncs import tables
 from regfuncs.excel.cells import (
+    DIV0,
     NA,
     NUM,
     REF,
@@ -24,7 +25,17 @@ from regfuncs.excel.cells import (
     single,
     transposed,
 )
-from regfuncs.excel.ranges import Variables, header_index, new_columns, trimmed, undefined, value_or_error, variables
+from regfuncs.excel.ranges import (
+    Variables,
+    complete,
+    header_index,
+    new_columns,
+    solved,
+    trimmed,
+    undefined,
+    value_or_error,
+    variables,
+)
 from regfuncs.excel.udf import worksheet_function
 from regfuncs.result import Fit
 
@@ -39,27 +50,27 @@ def _fitted(known_y: Cells, known_x: Cells, const: Cells, weights: Cells, degree
     return known, result if known.header is None else replace(result, response=known.cells[0][known.header])
 
 
-def _solved(result: Fit) -> Fit:
-    if result.df is None:
-        raise CellError(undefined(result))
-    return result
-
-
-def _row_for_row(fields: Mapping[str, np.ndarray], titles: Mapping[str, str], header: int | None, result: Fit) -> Grid:
-    """A spill cannot hold a blank, so a skipped row is empty text."""
-    error, rows = undefined(result), []
-    for fitted, *values in zip(fields["fitted"].tolist(), *[fields[name].tolist() for name in titles], strict=True):
-        rows.append(
-            [""] * len(values) if math.isnan(fitted) else [value if math.isfinite(value) else error for value in values]
-        )
+def _row_for_row(
+    fields: Mapping[str, np.ndarray], titles: Mapping[str, str], header: int | None, used: list[bool], errors: list[str]
+) -> Grid:
+    """`errors` stand for each column's missing numbers. A spill cannot hold a blank, so an unused row is empty text."""
+    columns = [
+        [
+            (value if math.isfinite(value) else error) if is_used else ""
+            for value, is_used in zip(fields[name].tolist(), used, strict=True)
+        ]
+        for name, error in zip(titles, errors, strict=True)
+    ]
+    rows = transposed(columns)
     if header is not None:
         rows[header] = list(titles.values())
     return rows
 
 
 def _influence(titles: Mapping[str, str], known: Variables, result: Fit) -> Grid:
-    fields = _solved(result).influence(known.y, known.x, known.weights)
-    return known.laid_out(_row_for_row(fields, titles, known.header, result))
+    fields = solved(result).influence(known.y, known.x, known.weights)
+    used = complete([fields["fitted"]])
+    return known.laid_out(_row_for_row(fields, titles, known.header, used, [DIV0] * len(titles)))
 
 
 @worksheet_function
@@ -97,8 +108,10 @@ def regr_predict(
     x: Any = np.column_stack(xs)
     if header is not None and known.names and len(xs) > 1:
         x = {" ".join(column[header].split()): values for column, values in zip(columns, xs, strict=True)}
-    fields = _solved(result).interval(x, 0.95 if level is None else coerced(single(level)))
-    rows, grid = _row_for_row(fields, tables.INTERVAL_TITLES, header, result), as_grid(new_x)
+    fields = solved(result).interval(x, 0.95 if level is None else coerced(single(level)))
+    # Without σ there are no intervals. Any other missing number has overflowed.
+    errors = [DIV0 if result.sigma is None and name != "fitted" else NUM for name in tables.INTERVAL_TITLES]
+    rows, grid = _row_for_row(fields, tables.INTERVAL_TITLES, header, complete(xs), errors), as_grid(new_x)
     in_rows = known.in_rows if len(xs) > 1 or len(rows) == 1 else len(grid) == 1
     return transposed(rows) if in_rows else rows
 
@@ -159,4 +172,4 @@ def regr_equation(
     known_y: Cells, known_x: Cells, const: Cells = None, weights: Cells = None, degree: Cells = None
 ) -> Cells:
     """The fitted equation as text, such as y = 0.8x + 1.5."""
-    return _solved(_fitted(known_y, known_x, const, weights, degree)[1]).equation()
+    return solved(_fitted(known_y, known_x, const, weights, degree)[1]).equation()

@@ -27,6 +27,18 @@ ARGUMENT_HELP = {
     "name": 'The statistic, such as "slope", "r2", "sigma" or "p_value".',
 }
 VBA_NAMES = {"const": "constant", "name": "statistic"}  # these are VBA's own words
+LONGEST_IN_SPILL, LONGEST_IN_CELL = 255, 32_767  # UTF-16 units; longer text makes the whole result #VALUE!
+
+
+def _within_limits(result: Any) -> Any:
+    if not isinstance(result, list):
+        return _cut(result, LONGEST_IN_CELL) if isinstance(result, str) else result
+    return [[_cut(cell, LONGEST_IN_SPILL) if isinstance(cell, str) else cell for cell in row] for row in result]
+
+
+def _cut(text: str, longest: int) -> str:
+    units = text.encode("utf-16-le", "surrogatepass")
+    return text if len(units) <= 2 * longest else units[: 2 * (longest - 1)].decode("utf-16-le", "ignore") + "…"
 
 
 def worksheet_function(function: F) -> F:
@@ -35,7 +47,7 @@ def worksheet_function(function: F) -> F:
     @functools.wraps(function)
     def guarded(*arguments: Any, **named: Any) -> Any:
         try:
-            return function(*arguments, **named)
+            return _within_limits(function(*arguments, **named))
         except CellError as error:
             return str(error)
         except InputError:
