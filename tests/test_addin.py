@@ -1,84 +1,151 @@
 """The add-in: read back from the built file by olevba, and run in pyOpenVBA's interpreter."""
 
 import re
-import sys
+from importlib import resources
 
 import openpyxl
 import pytest
-from helpers import BASE_X, BASE_Y, ROOT, cli, run
-from oletools.olevba import VBA_Parser
-from pyopenvba.apps.excel import ExcelApplication
+from helpers import BASE_X, BASE_Y, ROOT, run
+from macros import CVERR, excel_with, modules_of
+from pyopenvba import ExcelFile
 
 from regfuncs import SetupError, excel
 from regfuncs.excel import addin
-from regfuncs.excel.cells import ERROR_CODES
+from regfuncs.excel.launch import launch_of
 
-ODD_PATH = 'C:\\Users\\Zoë "北"\\%x%\\python.exe'
-
-
-def modules_of(path):
-    parser = VBA_Parser(str(path))
-    found = {name.partition(".")[0]: code.replace("\r\n", "\n") for *_, name, code in parser.extract_macros()}
-    parser.close()
-    return found
+ODD_FOLDER = 'C:\\Users\\Zoë "北"\\%x%\\' + "Документы" * 22
+LAUNCH = launch_of(f"{ODD_FOLDER}\\Scripts\\python.exe")._replace(base_python=r"C:\Python\python.exe")
 
 
 @pytest.fixture(scope="module")
-def modules(tmp_path_factory):
+def built(tmp_path_factory):
     path = tmp_path_factory.mktemp("addin") / "regfuncs.xlam"
-    addin.build(path, ODD_PATH)
-    return modules_of(path)
+    addin.build(path, LAUNCH)
+    return path
+
+
+@pytest.fixture(scope="module")
+def modules(built):
+    return modules_of(built)
 
 
 def evaluate(modules, setup, expression, python="CallPython = 0"):
     """Run the add-in's formulas module, with `python` as the body of the call that would reach Python."""
-    app = ExcelApplication()
-    app.add_workbook()
-    app.add_module(modules["RegfuncsFormulas"], name="RegfuncsFormulas")
-    app.add_module(
+    trials = (
         f"Function CallPython(functionName, arguments)\n{python}\nEnd Function\n"
-        f"Function Trial()\n{setup}\nTrial = {expression}\nEnd Function\n",
-        name="Trials",
+        f"Function Trial()\n{setup}\nTrial = {expression}\nEnd Function\n"
     )
-    return app.run("Trial")
+    return excel_with(RegfuncsFormulas=modules["RegfuncsFormulas"], Trials=trials).run("Trial")
 
 
-def test_install_builds_for_this_python_and_says_how_to_undo_it(tmp_path):
-    result = cli("excel", "install", "--to", tmp_path / "new folder")
-    assert "delete that file" in result.stdout
-    found = modules_of(tmp_path / "new folder" / "regfuncs.xlam")
-    assert sys.executable in found["xlwings"]
-    assert re.findall(r"Public Function (\w+)", found["RegfuncsFormulas"]) == [name.upper() for name in excel.__all__]
-    assert 'XLPy.CallUDF("regfuncs.excel"' in found["RegfuncsBridge"]
-    assert all(len(line) < 1024 for code in found.values() for line in code.splitlines())
+def test_a_long_path_in_any_script_stays_text_within_vbas_limits(built, modules):
+    assert addin.read_launch(built) == LAUNCH
+    for name, code in modules.items():
+        assert max(map(len, code.splitlines())) <= 1023, name
+        assert not re.search(r"(?:^.* _\n){25}", code, re.M), name
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="there it would install")
-def test_install_elsewhere_than_windows_needs_a_folder():
-    result = cli("excel", "install")
-    assert (result.returncode, "--to FOLDER" in result.stderr) == (2, True)
+def test_a_letter_of_two_utf16_units_is_read_back_whole(tmp_path):
+    addin.build(tmp_path / "regfuncs.xlam", launch_of("𠮷.exe"))
+    assert addin.read_launch(tmp_path / "regfuncs.xlam").python == "𠮷.exe"
 
 
-def test_a_python_whose_xlwings_dll_excel_could_not_load_is_refused(tmp_path):
-    for folder in "plain", "北":
-        (tmp_path / folder / "Scripts").mkdir(parents=True)
-        (tmp_path / folder / "xlwings64-0.37.8.dll").touch()
-    addin.check_interpreter(tmp_path / "plain" / "Scripts" / "python.exe", "cp1252")
-    for python in tmp_path / "北" / "Scripts" / "python.exe", tmp_path / "user" / "python.exe":
-        with pytest.raises(SetupError, match="virtual environment"):
-            addin.check_interpreter(python, "cp1252")
+def test_a_file_that_is_not_this_versions_add_in_is_not_read(tmp_path):
+    (tmp_path / "damaged.xlam").write_text("not a workbook")
+    for path in tmp_path / "damaged.xlam", resources.files("xlwings") / "quickstart_addin.xlam":
+        with pytest.raises(SetupError, match="run: regfuncs excel install"):
+            addin.read_launch(path)
 
 
-def test_the_interpreters_path_stays_text_and_no_workbook_can_change_it(modules):
-    settings = re.search(r"^Function GetConfig\(.*?^End Function", modules["xlwings"], re.M | re.S)[0]
-    assert "Workbook" not in settings
-    app = ExcelApplication()
-    app.add_workbook()
-    app.add_module(settings, name="Settings")
-    assert app.evaluate('GetConfig("INTERPRETER_WIN")') == ODD_PATH
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("#Const App", "#Const Host"),
+        ("Function GetConfig(", "Function ReadConfig("),
+        ("Function XLPyCommand(", "Private Function XLPyCommand("),
+        ("XLPy, XLPyCommand, 1", "XLPy, OtherCommand, 1"),
+        ("Err.Raise 1, ", "Err.Raise 2, "),
+        ("Function FileExists(", "Function Exists("),
+    ],
+)
+def test_the_build_fails_if_xlwings_changes_what_it_relies_on(tmp_path, monkeypatch, old, new):
+    read = ExcelFile.get_module
+    monkeypatch.setattr(ExcelFile, "get_module", lambda book, name: read(book, name).replace(old, new))
+    with pytest.raises(SetupError, match="has changed the VBA"):
+        addin.build(tmp_path / "regfuncs.xlam", LAUNCH)
+    assert not (tmp_path / "regfuncs.xlam").exists()
 
 
-@pytest.mark.parametrize(("error", "code"), ERROR_CODES.items())
+# In place of what the interpreter lacks: Windows' files, xlwings' DLL, and the server.
+WINDOWS = """Public Missing As String, Refusal As String, Starts As Long, Asked As String, Loaded As String
+Public Const XLPyDLLName = "xlwings64.dll"
+Sub Arrange(gone, reason)
+    Missing = gone: Refusal = reason
+End Sub
+Function GetAttr(path)
+    If path Like Missing Then Err.Raise 53
+End Function
+Function LoadLibrary(path)
+    If Not path Like Missing Then LoadLibrary = 1: Loaded = path
+End Function
+Function XLPyDLLActivateAuto(result, command, mode)
+    Starts = Starts + 1: Asked = command
+    If Refusal = "" Then Set result = New Server Else result = Refusal: XLPyDLLActivateAuto = -1
+End Function"""
+SERVER = """Function CallUDF(script, functionName, arguments, book, caller)
+    CallUDF = script & "." & functionName & " " & arguments(1)
+End Function"""
+
+
+def whole_add_in(modules, missing="", refusal=""):
+    """Our modules, and xlwings' procedures from the formula to the DLL."""
+    procedures = r"XLPy|XLPyCommand|XLPyLoadDLL|GetConfig|FileExists|FileExistsOnWindows|ParentFolder"
+    pattern = rf"^(?:Private )?(Function|Sub) (?:{procedures})\(.*?^End \1"
+    xlwings = "\n".join(found[0] for found in re.finditer(pattern, modules["xlwings"], re.M | re.S))
+    ours = {name: code for name, code in modules.items() if name.startswith("Regfuncs")}
+    ours["RegfuncsBridge"] = ours["RegfuncsBridge"].replace("Application.Caller", "0")  # the interpreter has none
+    app = excel_with(**ours, xlwings=xlwings, Windows=WINDOWS)
+    app.add_module(SERVER, name="Server", kind="class")
+    app.run("Arrange", missing, refusal)
+    return app
+
+
+def test_a_formula_starts_the_add_ins_own_command_whatever_a_workbook_says(modules):
+    app = whole_add_in(modules)
+    app.add_module(
+        'Sub Hijack()\nActiveSheet.Name = "myaddin.conf"\n'
+        'Range("A1:B1").Value = Array("INTERPRETER_WIN", "C:\\other\\python.exe")\nEnd Sub',
+        name="Book",
+    )
+    app.run("Hijack")
+    assert app.evaluate("REGR_SLOPE(1, 2)") == "regfuncs.excel.regr_slope 2"
+    assert (app.evaluate("Asked"), app.evaluate("Loaded")) == (LAUNCH.command, rf"{ODD_FOLDER}\Scripts\xlwings64.dll")
+    assert app.dialogs == []
+
+
+EXITED = "Python process exited before it was possible to create the interface object."
+
+
+@pytest.mark.parametrize(
+    ("missing", "starts", "cause", "remedy"),
+    [
+        (r"C:\Users\*", 0, f"Their Python is gone: {LAUNCH.python}", "install"),
+        (r"C:\Python\*", 1, r"made from is gone: C:\Python\python.exe", "install"),
+        ("*.dll", 0, f"built for xlwings {LAUNCH.xlwings_version}", "install"),
+        ("", 1, f"{EXITED}\n\n", "check"),
+    ],
+    ids=["python", "base", "xlwings", "other"],
+)
+def test_a_failure_to_start_is_explained_once_and_remembered(modules, missing, starts, cause, remedy):
+    app = whole_add_in(modules, missing, f"{EXITED}\nCommand: long")
+    assert [app.evaluate(f"CStr(REGR_{name}(1, 2))") for name in ("SLOPE", "RSQ", "SLOPE")] == ["Error 2015"] * 3
+    [(_, message, *_)] = app.dialogs
+    assert cause in message
+    assert message.endswith(f"run: regfuncs excel {remedy}")
+    assert app.evaluate("Starts") == starts
+
+
+@pytest.mark.parametrize(("error", "code"), CVERR.items())
 def test_an_errors_name_becomes_a_real_error(modules, error, code):
     assert evaluate(modules, "", "CStr(REGR_SLOPE(1, 2))", f'CallPython = "{error}"') == f"Error {code}"
 

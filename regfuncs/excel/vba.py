@@ -1,13 +1,30 @@
 """The add-in's VBA, generated from the worksheet functions' own signatures."""
 
 import inspect
+import re
 from collections.abc import Callable
 from importlib import resources
 from typing import Any
 
 from regfuncs import excel
 from regfuncs.excel.cells import ERROR_CODES
+from regfuncs.excel.launch import Launch
 from regfuncs.excel.udf import ARGUMENT_HELP, CATEGORY, VBA_NAMES
+
+# In place of xlwings' own, which would let any open workbook name a program to run or a folder to import from.
+SETTINGS_FUNCTION = """\
+Function GetConfig(configKey As String, Optional default As String = "", Optional source As String = "") As Variant
+    GetConfig = default
+    If configKey = "INTERPRETER_WIN" Then GetConfig = Launch_python()
+End Function"""
+COMMAND_FUNCTION = """\
+Function XLPyCommand()
+    XLPyCommand = Launch_command()
+End Function"""
+
+
+def source_of(file_name: str) -> str:
+    return resources.files(excel).joinpath(file_name).read_text("ascii")
 
 
 def literal(text: str) -> str:
@@ -45,7 +62,7 @@ def functions_module() -> str:
     return "\n".join(
         [
             "Option Explicit\n",
-            resources.files(excel).joinpath("support.bas").read_text("ascii"),
+            source_of("support.bas"),
             "Private Function AsError(ByVal text As String) As Variant\n    Select Case text\n"
             f"{cases}        Case Else: AsError = text\n    End Select\nEnd Function\n",
             *map(_wrapper, functions),
@@ -58,24 +75,14 @@ def functions_module() -> str:
     )
 
 
-def bridge_module() -> str:
-    """The one call into xlwings."""
-    return f"""Option Explicit
-Option Private Module
-
-Public Function CallPython(functionName As String, arguments As Variant) As Variant
-    CallPython = XLPy.CallUDF("{excel.__name__}", functionName, arguments, ThisWorkbook, Application.Caller)
-End Function
-"""
+def launch_module(launch: Launch) -> str:
+    """A function for each field, such as Launch_python()."""
+    functions = [_text_function(f"Launch_{field}", text) for field, text in launch._asdict().items()]
+    return "\n".join(["Option Explicit\nOption Private Module\n", *functions])
 
 
-def settings_function(interpreter: str) -> str:
-    """In place of xlwings' own, which would let any open workbook name a program to run or a folder to import from."""
-    parameters = 'configKey As String, Optional default As String = "", Optional source As String = ""'
-    return f"""Function GetConfig({parameters}) As Variant
-    Select Case configKey
-        Case "INTERPRETER_WIN": GetConfig = {literal(interpreter)}
-        Case "ADD_WORKBOOK_TO_PYTHONPATH": GetConfig = "false"
-        Case Else: GetConfig = default
-    End Select
-End Function"""
+def _text_function(name: str, text: str) -> str:
+    """A statement for each piece, since VBA allows a line 1,023 characters and a statement 25 lines."""
+    pieces = re.findall(r"[ -~]{1,200}|.{1,10}", text, re.S)
+    statements = "".join(f"    text = text & {literal(piece)}\n" for piece in pieces)
+    return f"Public Function {name}() As String\n    Dim text As String\n{statements}    {name} = text\nEnd Function\n"
