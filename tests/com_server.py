@@ -1,7 +1,7 @@
 """xlwings' real Windows dispatch and converters, with only pywin32 faked.
 
 On other systems xlwings' decorators do nothing, so a direct call tests none of it. The fakes change xlwings for good,
-so tests reach this through a process of its own. COM's marshalling, VBA and spilling are not covered.
+so tests reach this through a process of its own. `real_com` has COM itself, on Windows.
 """
 
 import atexit
@@ -22,7 +22,7 @@ _SHEET = MagicMock()
 class Range:
     """As pywin32 shows one: Value is a single cell's, or a tuple of rows."""
 
-    _interface = SimpleNamespace(iid="{00020846-0000-0000-C000-000000000046}")
+    _interface = SimpleNamespace()  # `start` gives it its iid
     _oleobj_ = SimpleNamespace(GetTypeInfo=lambda: SimpleNamespace(GetTypeAttr=lambda: Range._interface))
     Row = Column = 1
 
@@ -48,6 +48,8 @@ def start():
     )
     with patch.multiple(ctypes, create=True, oledll=MagicMock(), windll=MagicMock(), PyDLL=MagicMock()):
         from xlwings import _xlwindows, com_server, udfs
+    # On Windows xlwings has the real pywin32 by now, whose IID equals no string.
+    Range._interface.iid = _xlwindows.pywintypes.IID("{00020846-0000-0000-C000-000000000046}")
     atexit.unregister(_xlwindows.cleanup)
     com_server.win32com = SimpleNamespace(server=SimpleNamespace(util=SimpleNamespace(unwrap=_not_wrapped)))
     xlwings.engines.add(xlwings.Engine(impl=_xlwindows.engine))

@@ -4,6 +4,7 @@ import datetime as dt
 import functools
 import math
 import multiprocessing
+import sys
 from concurrent.futures import ProcessPoolExecutor
 
 import com_server
@@ -51,6 +52,10 @@ def excel_process():
 
 def formula(name, *arguments, as_ranges=False):
     """A worksheet function's result, through xlwings' dispatch. A list is a range's rows, and None is omitted."""
+    if sys.platform == "win32" and not as_ranges:  # only Excel has real ranges
+        import real_com
+
+        return real_com.call(f"regr_{name}", arguments)
     return excel_process().submit(com_server.call, f"regr_{name}", arguments, as_ranges).result()
 
 
@@ -68,17 +73,21 @@ def cells(*columns):
 
 
 def through_excel(y, xs, weights=None, intercept=True, degree=1):
+    def stat(name):
+        return formula("stat", name, cells(y), cells(*xs), intercept, weights and cells(weights), float(degree))
+
+    undefined = "#NUM!" if stat("status") == "out_of_range" else "#DIV/0!"
+
     def value(result):
-        return None if str(result).startswith("#") else result
+        """Any other error, such as the #VALUE! of a crash, stays as it is and so matches nothing."""
+        return None if result == undefined else result
 
     class Fields(dict):
         def __missing__(self, name):
-            result = formula("stat", name, cells(y), cells(*xs), intercept, weights and cells(weights), float(degree))
-            return (
-                list(map(value, result if isinstance(result, list) else [result]))
-                if name == "coefficients"
-                else value(result)
-            )
+            result = stat(name)
+            if name == "coefficients":
+                return list(map(value, result if isinstance(result, list) else [result]))
+            return value(result)
 
     return Fields()
 
