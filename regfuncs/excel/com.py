@@ -55,7 +55,8 @@ def call(address: int, name: str, *arguments: Any) -> Any:
 @contextlib.contextmanager
 def _excels_path() -> Iterator[None]:
     """Excel has the PATH of the user's login, without whatever this terminal has activated."""
-    user = win32security.OpenProcessToken(win32api.GetCurrentProcess(), win32security.TOKEN_QUERY)
+    access = win32security.TOKEN_QUERY | win32security.TOKEN_DUPLICATE
+    user = win32security.OpenProcessToken(win32api.GetCurrentProcess(), access)
     at_login = {name.upper(): value for name, value in win32profile.CreateEnvironmentBlock(user, False).items()}
     ours, os.environ["PATH"] = os.environ["PATH"], at_login["PATH"]
     try:
