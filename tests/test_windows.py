@@ -1,6 +1,5 @@
 """What only a Windows build of Python can show: its C library, its code page, and the add-in's real server."""
 
-import json
 import os
 import shutil
 import site
@@ -8,9 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from front_ends import formula
-from helpers import EXAMPLES, NUMBA_WITHOUT_ITS_RUNTIME, cli, close, python
+from helpers import NUMBA_WITHOUT_ITS_RUNTIME, cli, close, python
 from scipy import stats
 
 from regfuncs.excel import checking
@@ -19,12 +19,16 @@ from regfuncs.excel.launch import launch_of
 pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="needs a Windows build of Python; see .ci/windows")
 
 
-def test_the_command_line_gives_scipys_p_value_with_a_cold_cache_and_a_warm_one(tmp_path):
-    data = EXAMPLES / "murder_rate.csv"
-    x, y = zip(*(map(float, line.split(",")) for line in data.read_text().splitlines()[1:]), strict=True)
-    cold, warm = (cli("fit", data, "--json", env={"REGFUNCS_CACHE": str(tmp_path)}).stdout for _ in range(2))
-    assert json.loads(cold)["p_value"] == close(stats.linregress(x, y).pvalue, 1e-10)
-    assert warm == cold
+def test_the_command_line_gives_scipys_p_values_with_a_cold_cache_and_a_warm_one(tmp_path):
+    x = np.arange(3000.0)
+    groups = {"faint": np.sin(x * 1.7) + x / 30_000, "plain": np.sin(x * 1.7) + x / 300}  # the second's p underflows
+    rows = [f"{name},{a},{b}\n" for name, y in groups.items() for a, b in zip(x, y, strict=True)]
+    (tmp_path / "data.csv").write_text("g,x,y\n" + "".join(rows))
+    query = "SELECT regr_fit(y, x).p_value AS p FROM 'data.csv' GROUP BY g ORDER BY g"
+    for cache in "cold", "warm":
+        printed = cli("sql", query, cwd=tmp_path, env={"REGFUNCS_CACHE": str(tmp_path / "cache")}).stdout
+        expected = [close(stats.linregress(x, y).pvalue, 1e-9) for y in groups.values()]
+        assert list(map(float, printed.split()[1:])) == expected, cache
 
 
 def test_cached_code_calls_the_universal_c_runtimes_mathematics():
@@ -103,6 +107,8 @@ def test_check_follows_an_installed_add_in_as_its_environment_decays(environment
     assert "ModuleNotFoundError: import of duckdb halted" in environment.refusal("check", sys.executable)
     environment.at_start("spoil", "import os; os._exit(1)")  # the DLL notices, and so does not wait two minutes
     assert "Python process exited before" in environment.refusal("check", sys.executable)
+    environment.at_start("spoil", "import xlwings; xlwings.serve = lambda _: __import__('faulthandler')._sigabrt()")
+    assert "Fatal Python error: Aborted" in environment.refusal("check", sys.executable)
     environment.dll.rename(environment.dll.with_name("xlwings64-0.99.0.dll"))
     assert "now has xlwings64-0.99.0.dll" in environment.refusal("check", sys.executable)
     environment.python.unlink()

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,7 @@ def check(launch: Launch) -> None:
 def inspect(launch: Launch, code_page: str) -> Path:
     """Find the faults that show without starting anything. Returns the DLL that the add-in would load."""
     python = Path(launch.python)
-    # Its server may well answer this terminal, which is inside the Store's sandbox. Excel is outside.
+    # xlwings' server is reported not to start from Excel with it, whatever a trial from this terminal would show.
     if STORE_FOLDER in launch.base_python.lower():
         raise SetupError(
             f"Excel cannot use Python from the Microsoft Store; install Python from python.org, {REINSTALL}"
@@ -69,7 +70,8 @@ def try_formulas(call: Callable[..., Any]) -> None:
 
 
 def _explained(launch: Launch, symptom: str, logged: str) -> str:
-    cause = logged.strip().rpartition("\n")[2]
+    # The last message. That of a crash is followed by a heading, indented frames and a list of modules.
+    cause = ["", *re.findall(r"^(?!Extension modules)\S.*[^:\n]$", logged, re.M)][-1]
     if cause.startswith("regfuncs.errors."):  # ours names its own remedy
         return f"Excel's formulas would fail: {cause.partition(': ')[2]}"
     said = f"{cause} (more in {log_path()})" if cause else symptom.partition("\n")[0].rstrip(".")
