@@ -24,16 +24,24 @@ print(sm.OLS(data[y], sm.add_constant(data[x]), missing="drop").fit().summary())
 """
 TIDY_AND_FIT = """
 import sys, pandas as pd, statsmodels.api as sm
-data = pd.read_csv(sys.argv[1], usecols=["x", "y"]).dropna()
+form = sys.argv[2]
+data = pd.read_csv(sys.argv[1], usecols=["x", "y"] + ["id"] * (form == "subtotals")).dropna()
+data = data[data.id != "Subtotal"] if form == "subtotals" else data[:-1] if form == "a total row" else data
 y = data.y if data.y.dtype == float else data.y.str.replace("$", "").str.replace(",", "").astype(float)
-rows = slice(-1 if sys.argv[2] == "a total row" else None)
-print(sm.OLS(y[rows], sm.add_constant(data.x[rows])).fit().params["x"])
+x = data.x if data.x.dtype == float else (pd.to_datetime(data.x, format="%d %B %Y") - pd.Timestamp(0)).dt.days
+print(sm.OLS(y, sm.add_constant(x)).fit().params["x"])
 """
 FIT_IN_SQL = """
 import sys, regfuncs
 con = regfuncs.connect()
 con.execute("SET enable_progress_bar = false")
 print(con.sql(f"SELECT {sys.argv[2]} FROM read_csv('{sys.argv[1]}')").fetchall()[0][0])
+"""
+WITH_SUBTOTALS = """
+CREATE TABLE t AS SELECT id // 1000 AS part, * FROM '{0}';
+COPY (SELECT coalesce(id::VARCHAR, 'Subtotal') AS id, any_value(g) AS g,
+             round(sum(x), 3) AS x, round(sum(y), 2) AS y
+      FROM t GROUP BY part, ROLLUP (t.id) ORDER BY part, t.id) TO '{0}'
 """
 REPORT_BY_HAND = """
 import sys, pandas as pd, statsmodels.api as sm
@@ -51,8 +59,8 @@ print(fit.params["x"])
 """
 
 
-def write_rows(path: Path, rows: int, y: str = "round(y, 2)") -> Path:
-    select = f"SELECT i AS id, 'g' || i % 7 AS g, round(x, 3) AS x, {y} AS y FROM ({line_rows(rows)})"
+def write_rows(path: Path, rows: int, y: str = "round(y, 2)", x: str = "round(x, 3)") -> Path:
+    select = f"SELECT i AS id, 'g' || i % 7 AS g, {x} AS x, {y} AS y FROM ({line_rows(rows)})"
     regfuncs.connect().execute(f"COPY ({select}) TO '{path}'")
     return path
 
@@ -118,9 +126,16 @@ def untidy(scale: float) -> Iterator[Workload]:
         for name, y in {
             "a late NA": f"if(i = {rows // 2}, 'NA', round(y, 2)::VARCHAR)",
             "dollars": "format('${:,.2f}', 100 * y)",
-            "a total row": "round(y, 2)",
+            **dict.fromkeys(["a total row", "subtotals", "month names"], "round(y, 2)"),
         }.items():
-            path = write_rows(Path(folder, "untidy.csv"), rows, y)
+            x = (
+                "strftime(DATE '1990-01-01' + (100 * x)::INTEGER, '%d %B %Y')"
+                if name == "month names"
+                else "round(x, 3)"
+            )
+            path = write_rows(Path(folder, "untidy.csv"), rows, y, x)
+            if name == "subtotals":
+                regfuncs.connect().execute(WITH_SUBTOTALS.format(path))
             if name == "a total row":
                 sums = regfuncs.connect().sql(f"SELECT sum(x), sum(y) FROM '{path}'").fetchall()[0]
                 with path.open("a") as file:

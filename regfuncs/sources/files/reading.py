@@ -24,8 +24,8 @@ def stream(connection: duckdb.DuckDBPyConnection, rules: Rules, grid: Grid) -> T
     """One pass. It fails, or its audit does, wherever `load` could give anything else."""
     readings = rules.readings(grid)
     doubts = [doubt.condition for reading in readings.values() for doubt in reading.doubts]
-    ends_in_statistic = any(re.fullmatch(totals.STATISTIC, cell.strip()) for cell in grid.last_rows[-1])
-    if any(doubt == "true" or "DISTINCT" in doubt for doubt in doubts) or ends_in_statistic:
+    ends_in_label = any(re.search(totals.ANY_LABEL, cell) for cell in grid.last_rows[-1])
+    if any(doubt == "true" or "DISTINCT" in doubt for doubt in doubts) or ends_in_label:
         raise Irregular
     is_regular = (
         f"CASE WHEN kind <> {Kind.DATA} OR is_unread THEN error('irregular') WHEN {rules.is_unlabelled()} THEN true"

@@ -133,7 +133,7 @@ class Rules:
     def label(self, positions: list[int], with_weak: bool) -> str:
         """SQL for a row's cell that labels it as a total, if any. Weak labels are a statistic's name, and an empty
         first cell, which is '' here."""
-        cases, pattern = [], totals.LABEL + f"|^ *{totals.STATISTIC} *$" * with_weak
+        cases, pattern = [], totals.ANY_LABEL if with_weak else totals.LABEL
         for at in positions if self.options.totals != "keep" else ():
             is_plain = self._is_number(at)
             cases.append(

@@ -17,7 +17,7 @@ _HAS_WORD = re.compile(r"[^\W\d_]{4}").search  # in anything shorter, letter cas
 
 def tidy_label(cell: str | None, options: ReadOptions) -> str | None:
     label = (cell or "").removeprefix(NATIVE)
-    label = label if options.labels == "exact" else unicodedata.normalize("NFC", label.strip())
+    label = label if options.labels == "exact" else unicodedata.normalize("NFC", label.strip().rstrip("\0"))
     return None if not label or label in options.codes else label
 
 

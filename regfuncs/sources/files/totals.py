@@ -19,6 +19,7 @@ _STATISTICS: dict[str, Callable[[np.ndarray], float]] = {
     r"sd|st(?:d|andard)?\.? ?dev(?:iation)?|std": lambda values: np.std(values, ddof=1),
 }
 STATISTIC = rf"(?i:{'|'.join(_STATISTICS)})[.:]?"  # these matter only at the end of the table
+ANY_LABEL = rf"{LABEL}|^ *{STATISTIC} *$"
 
 TOLERANCE, NEAR = 1e-3, 0.02  # a total of rounded figures is not quite their sum
 DEPTH, SCREENED = 6, 5000  # levels of subtotals; labelled rows that are enough to tell a category
