@@ -28,7 +28,7 @@ def test_a_change_to_any_kernels_source_compiles_afresh_and_says_so_once(tmp_pat
     env = {"REGFUNCS_CACHE": str(tmp_path / "cache")}
     command = "-c", f"import sys; sys.path.insert(0, {str(tmp_path)!r}); {CONNECT}"
     assert [on_terminal(*command, env=env).count("compiling for this machine") for _ in range(2)] == [1, 0]
-    with (package / "core" / "kernels" / "wide.py").open("a") as source:
+    with (package / "core" / "machine" / "wide.py").open("a") as source:
         source.write("# changed\n")
     assert "compiled" in on_terminal(*command, env=env)
 

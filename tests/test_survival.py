@@ -78,7 +78,8 @@ def test_reload_and_second_import():
         con = regfuncs.connect()
         query = SLOPE.replace("regr_fit(y, x).slope", "regr_equation(regr_fit(y, x))")
         con.execute("PREPARE q AS " + query)
-        ours = [name for name in sys.modules if name.startswith("regfuncs") and "kernels" not in name]
+        ours = [name for name in sys.modules if name.startswith("regfuncs")]
+        ours = [name for name in ours if "kernels" not in name and "machine" not in name]
         for name in sorted(ours, key=lambda name: ("core" not in name, name == "regfuncs")):
             importlib.reload(sys.modules[name])
         for name in ours:

@@ -9,13 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regfuncs.core import native
+from regfuncs.core import kernels
 from regfuncs.core.encoding import PLACE, Encoding, meaning
 from regfuncs.core.layout import STAT_COUNT, WIDTH
+from regfuncs.core.native import Routine
 from regfuncs.core.plan import Plan, raise_fault
 
 PART_ROWS = 1 << 19
 GROUPED_ROWS = 1 << 15
+
+_fit_columns = Routine(kernels.finish.fit_columns, 5)
+_update = Routine(kernels.accumulate.update, 5)
+_finish = Routine(kernels.finish.finish, 5)
+_merge = Routine(kernels.merging.merge, 4)
 
 
 class Column(NamedTuple):
@@ -44,30 +50,27 @@ def _result_type(model_words: int) -> type[ctypes.Array[ctypes.c_char]]:
 def fit_columns(plan: Plan, columns: Sequence[Column]) -> tuple[bytes, bytes]:
     """The statistics and the model's numbers, as packed doubles, for columns x1…xk, y and perhaps the weight."""
     result, rows = _result_type(plan.model_words)(), len(columns[0].values)
-    run = native.function("core.kernels.finish.fit_columns", 5)
     if rows > PART_ROWS:
-        raise_fault(run(plan.packed, 0, 0, _accumulate_in_parts(plan, columns, rows), result))
+        raise_fault(_fit_columns.run(plan.packed, 0, 0, _accumulate_in_parts(plan, columns, rows), result))
     else:
-        raise_fault(run(plan.packed, describe(columns), rows, 0, result))
+        raise_fault(_fit_columns.run(plan.packed, describe(columns), rows, 0, result))
     packed = result.raw
     return packed[: 8 * STAT_COUNT], packed[8 * STAT_COUNT :]
 
 
 def fit_groups(plan: Plan, columns: Sequence[Column], codes: np.ndarray, count: int) -> list[tuple[bytes, bytes]]:
     """As `fit_columns`, for each of `count` groups. `codes` has each row's group, from 0."""
-    update = native.function("core.kernels.accumulate.update", 5)
     states = np.zeros((count, plan.state_words))
     places = address(states) + states.strides[0] * np.arange(count)
     for start in range(0, len(codes), GROUPED_ROWS):
         part = [Column(values[start : start + GROUPED_ROWS], encoding) for values, encoding in columns]
         owners = places[codes[start : start + GROUPED_ROWS]]
-        raise_fault(update(plan.packed, describe(part), len(owners), address(owners), 1))
+        raise_fault(_update.run(plan.packed, describe(part), len(owners), address(owners), 1))
 
     size = -(-count // WIDTH) * STAT_COUNT * WIDTH
     room, models = np.empty(size + WIDTH), np.empty((count, plan.model_words))
     lanes = room[-address(room) // 8 % WIDTH :][:size]  # aligned
-    finish = native.function("core.kernels.finish.finish", 5)
-    raise_fault(finish(plan.packed, address(places), count, address(lanes), address(models)))
+    raise_fault(_finish.run(plan.packed, address(places), count, address(lanes), address(models)))
     stats = lanes.reshape(-1, STAT_COUNT, WIDTH).transpose(0, 2, 1).reshape(-1, STAT_COUNT)
     return [(own.tobytes(), model.tobytes()) for own, model in zip(stats, models, strict=False)]
 
@@ -78,17 +81,15 @@ def addresses(arrays: Sequence[np.ndarray]) -> bytes:
 
 def _accumulate_in_parts(plan: Plan, columns: Sequence[Column], rows: int) -> bytes:
     """The rows' state, summed on every core. The parts are the same on any machine, and so is the result."""
-    update = native.function("core.kernels.accumulate.update", 5)
-    merge = native.function("core.kernels.merging.merge", 4)
 
     def accumulate(start: int) -> np.ndarray:
         part = [Column(values[start : start + PART_ROWS], encoding) for values, encoding in columns]
         state = np.zeros(plan.state_words)
-        raise_fault(update(plan.packed, describe(part), len(part[0].values), addresses([state]), 0))
+        raise_fault(_update.run(plan.packed, describe(part), len(part[0].values), addresses([state]), 0))
         return state
 
     whole = np.zeros(plan.state_words)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for state in pool.map(accumulate, range(0, rows, PART_ROWS)):
-            raise_fault(merge(plan.packed, addresses([state]), addresses([whole]), 1))
+            raise_fault(_merge.run(plan.packed, addresses([state]), addresses([whole]), 1))
     return whole.tobytes()

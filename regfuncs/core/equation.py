@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from regfuncs.core.layout import TRACE, Head, model_offsets
+from regfuncs.core.layout import TRACE, Head
 from regfuncs.core.model import Model
 
 FEWEST_DIGITS, MOST_DIGITS = 6, 15
@@ -15,7 +15,7 @@ def equation(model: Model) -> str | None:
     if math.isnan(model.words[Head.rank]):
         return None
     digits = digits_needed(model)
-    _, _, _, centres, _, _, gap, _ = model_offsets(len(model.terms), model.degree)
+    centres, gap = model.offsets.centres, model.offsets.gap
     raw = [value for value, _ in _terms(model)]
     names: Sequence[str] = ["x"] if len(model.predictors) == 1 else model.predictors
     if digits is not None or not model.has_intercept:
@@ -44,12 +44,11 @@ def digits_needed(model: Model) -> int | None:
 def _terms(model: Model) -> list[tuple[float, float]]:
     """Each raw coefficient, intercept first, with its term's usual size. One that is only the trace of the inputs'
     rounding, as in y = 1.1x - 1.5e-16, is 0."""
-    estimates, errors, reaches, centres, *_ = model_offsets(len(model.terms), model.degree)
-    words = model.words
-    sizes = [1.0, *words[reaches:centres]]
+    words, offsets = model.words, model.offsets
+    sizes = [1.0, *words[offsets.reaches : offsets.centres]]
     while len(sizes) <= model.degree:
         sizes.append(sizes[-1] * sizes[1])
-    pairs = zip(words[estimates:errors], sizes, strict=True)
+    pairs = zip(words[offsets.estimates : offsets.errors], sizes, strict=True)
     return [(0.0 if abs(value) * size < TRACE * words[Head.y_spread] else value, size) for value, size in pairs]
 
 

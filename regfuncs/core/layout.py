@@ -5,6 +5,7 @@ Throughout, a fit has k predictors and p terms (p = k, or the degree of a polyno
 """
 
 import enum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -50,6 +51,24 @@ PLAN = record(
 )
 
 
+def state_offsets(predictors: int, degree: int, weighted: bool) -> dict[str, int]:
+    """PLAN's fields that say where each part of a state starts."""
+    # The sums' hi parts and lo parts each fill whole Lanes. The counts follow the hi parts, so that a straight
+    # line's are updated with its sums.
+    entries = (predictors * degree + 2) * (predictors * degree + 3) // 2
+    low_at = -(-(entries + 2) // WIDTH) * WIDTH
+    anchor_at = 2 * low_at + predictors + 1
+    return {
+        "entries": entries,
+        "count_at": entries,
+        "low_at": low_at,
+        "shift_at": 2 * low_at,
+        "anchor_at": anchor_at if weighted else entries,
+        "pending_at": anchor_at + weighted,
+        "state_words": anchor_at + weighted + 2 * (degree > 1),
+    }
+
+
 class Status(enum.IntEnum):
     ok = 0
     collinear = 1
@@ -77,9 +96,20 @@ MAX_PREDICTORS, MAX_DEGREE = 200, 20
 TRACE = 1e-12  # a term this small beside y's spread is only the trace of the inputs' rounding
 
 
-def model_offsets(terms: int, degree: int) -> tuple[int, int, int, int, int, int, int, int]:
-    """Where a model keeps its estimates, errors, reaches, centres, inverse pivots and basis; the distance from a
-    double-double's hi to its lo; and its length."""
+class ModelOffsets(NamedTuple):
+    """Where each part of a stored model starts."""
+
+    estimates: int
+    errors: int
+    reaches: int
+    centres: int  # this and the next two are double-doubles
+    pivots: int
+    basis: int
+    gap: int  # from a double-double's hi to its lo
+    words: int
+
+
+def model_offsets(terms: int, degree: int) -> ModelOffsets:
     predictors = terms if degree == 1 else 1
     errors = HEAD_WORDS + terms + 1
     reaches = errors + terms + 1
@@ -87,7 +117,7 @@ def model_offsets(terms: int, degree: int) -> tuple[int, int, int, int, int, int
     pivots = centres + predictors
     basis = pivots + terms + 1
     gap = basis + ((terms + 1) * (terms + 2) >> 1) - centres
-    return HEAD_WORDS, errors, reaches, centres, pivots, basis, gap, centres + 2 * gap
+    return ModelOffsets(HEAD_WORDS, errors, reaches, centres, pivots, basis, gap, centres + 2 * gap)
 
 
 class Output(enum.IntEnum):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regfuncs.core import native
+from regfuncs.core import kernels
 from regfuncs.core.arrays import Column, address, addresses, describe
 from regfuncs.core.layout import (
     HAS_INTERCEPT,
@@ -15,12 +15,18 @@ from regfuncs.core.layout import (
     OUTPUT_FIELDS,
     TERM_FIELDS,
     Head,
+    ModelOffsets,
     Output,
     model_offsets,
 )
+from regfuncs.core.native import Routine
 from regfuncs.core.plan import check_level, raise_fault, term_names
 
 INTERCEPT_TERM = "(Intercept)"
+
+_evaluate = Routine(kernels.evaluate.evaluate, 9)
+_term_table = Routine(kernels.inference.term_table, 4)
+_critical_values = Routine(kernels.inference.critical_values, 4)
 
 
 def defined(value: float) -> float | None:
@@ -41,6 +47,10 @@ class Model(NamedTuple):
         return int(self.words[Head.degree])
 
     @property
+    def offsets(self) -> ModelOffsets:
+        return model_offsets(len(self.terms), self.degree)
+
+    @property
     def predictors(self) -> tuple[str, ...]:
         return self.terms if self.degree == 1 else self.terms[:1]
 
@@ -58,8 +68,7 @@ class Model(NamedTuple):
 
     @property
     def coefficients(self) -> list[float | None]:
-        estimates, errors, *_ = model_offsets(len(self.terms), self.degree)
-        return [defined(value) for value in self.words[estimates + 1 : errors]]
+        return [defined(value) for value in self.words[self.offsets.estimates + 1 : self.offsets.errors]]
 
     def named(self, predictors: tuple[str, ...]) -> "Model":
         """The same model, with names by which new x is matched."""
@@ -72,16 +81,16 @@ class Model(NamedTuple):
         numbers, rows = np.frombuffer(self.numbers), len(columns[0].values)
         critical = self._critical(level) if output == Output.INTERVAL else np.zeros(1)
         fields = {name: np.empty(rows) for name in OUTPUT_FIELDS[output]}
-        run = native.function("core.kernels.evaluate.evaluate", 9)
         models, places = addresses([numbers]), addresses(list(fields.values()))
-        raise_fault(run(int(output), describe(columns), len(columns), 0, rows, models, 0, address(critical), places))
+        raise_fault(
+            _evaluate.run(int(output), describe(columns), len(columns), 0, rows, models, 0, address(critical), places)
+        )
         return fields
 
     def term_table(self, level: float) -> list[dict[str, Any]]:
         names = (INTERCEPT_TERM,) * self.has_intercept + self.terms
         table, critical = np.empty((len(TERM_FIELDS), len(names))), self._critical(level)
-        run = native.function("core.kernels.inference.term_table", 4)
-        run(self.numbers, address(critical), addresses(list(table)), 0)
+        _term_table.run(self.numbers, address(critical), addresses(list(table)), 0)
         return [
             {"term": name, **dict(zip(TERM_FIELDS, map(defined, row), strict=True))}
             for name, row in zip(names, table.T.tolist(), strict=True)
@@ -109,6 +118,5 @@ class Model(NamedTuple):
     def _critical(self, level: float) -> np.ndarray:
         check_level(level)
         result, numbers = np.empty(1), np.frombuffer(self.numbers)
-        run = native.function("core.kernels.inference.critical_values", 4)
-        run(addresses([numbers]), 1, np.float64(level).tobytes(), address(result))
+        _critical_values.run(addresses([numbers]), 1, np.float64(level).tobytes(), address(result))
         return result

@@ -37,17 +37,43 @@ def keep_forever(value: T) -> T:
 
 
 def address_of(routine: str) -> int:
-    """The address of a kernel's entry point, named like `core.kernels.solve.finish`."""
+    """The address of a kernel's entry point, named like `core.kernels.finish.finish`."""
     with _lock:
         if routine not in _addresses:
             _addresses[routine] = _load(routine)
         return _addresses[routine]
 
 
-@functools.cache
-def function(routine: str, arity: int) -> Callable[..., int]:
-    """An entry point to call from Python. It takes integers, addresses or bytes, and releases the GIL."""
-    return ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * arity)(address_of(routine))
+class Unloaded:
+    """Stands for a module of kernels, or a function in one, without importing Numba."""
+
+    def __init__(self, module: str, name: str) -> None:
+        self.__module__, self.__name__ = module, name
+
+    def __getattr__(self, name: str) -> "Unloaded":
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return Unloaded(f"{self.__module__}.{self.__name__}", name)
+
+
+def routine_name(entry: Callable[..., int]) -> str:
+    return f"{entry.__module__.removeprefix('regfuncs.')}.{entry.__name__}"
+
+
+def entry_address(entry: Callable[..., int]) -> int:
+    return address_of(routine_name(entry))
+
+
+class Routine:
+    """An entry point to call from Python, as `routine.run(…)`. It takes integers, addresses or bytes, and releases the
+    GIL."""
+
+    def __init__(self, entry: Callable[..., int], arity: int) -> None:
+        self.name, self.arity = routine_name(entry), arity
+
+    @functools.cached_property
+    def run(self) -> Callable[..., int]:
+        return ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * self.arity)(address_of(self.name))
 
 
 def python_api(name: str) -> int:
@@ -98,7 +124,7 @@ def _machine_code(routine: str) -> bytes:
 
 def _compiler() -> ModuleType:
     try:
-        return importlib.import_module("regfuncs.core.kernels.compiler")
+        return importlib.import_module("regfuncs.core.machine.compiler")
     except ImportError as error:
         if "DLL load failed" not in str(error):
             raise

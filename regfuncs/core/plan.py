@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regfuncs.core.encoding import Encoding, unplaced
-from regfuncs.core.layout import MAX_DEGREE, MAX_PREDICTORS, PLAN, WIDTH, Fault, model_offsets
+from regfuncs.core.layout import MAX_DEGREE, MAX_PREDICTORS, PLAN, Fault, model_offsets, state_offsets
 from regfuncs.errors import InputError
 
 NAME_SEPARATOR = "\x1f"  # between a stored model's term names
@@ -86,15 +86,7 @@ def make_plan(
     if weighted and encodings[-1].is_date:
         raise InputError("weights holds dates; give numbers")
     terms = predictors * degree
-
-    # The sums' hi parts and lo parts each fill whole Lanes. The counts follow the hi parts, so that a straight
-    # line's are updated with its sums.
-    entries = (terms + 2) * (terms + 3) // 2
-    low_at = -(-(entries + 2) // WIDTH) * WIDTH
-    shift_at = 2 * low_at
-    anchor_at = shift_at + predictors + 1
-    pending_at = anchor_at + weighted
-    model_words = model_offsets(terms, degree)[-1]
+    model_words = model_offsets(terms, degree).words
     fields = {
         "predictors": predictors,
         "degree": degree,
@@ -104,13 +96,7 @@ def make_plan(
         "named": names is not None,
         "min_n": min_n,
         "scaled": any(encoding.divisor != 1 or encoding.origin for encoding in encodings),
-        "entries": entries,
-        "count_at": entries,
-        "low_at": low_at,
-        "shift_at": shift_at,
-        "anchor_at": anchor_at if weighted else entries,
-        "pending_at": pending_at,
-        "state_words": pending_at + 2 * (degree > 1),
+        **state_offsets(predictors, degree, weighted),
         "model_words": model_words,
     }
     header = np.array(tuple(fields[name] for name in PLAN.names or ()), PLAN)

@@ -3,14 +3,17 @@
 from collections.abc import Mapping
 from typing import Any
 
-from regfuncs.core import native
+from regfuncs.core import kernels
 from regfuncs.core.layout import MODEL_VERSION
 from regfuncs.core.model import Model
+from regfuncs.core.native import Routine
 from regfuncs.core.plan import NAME_SEPARATOR
 from regfuncs.errors import InputError
 
 NOT_A_FIT = "pass the whole struct that regr_fit returned"
 DAMAGED = f"the fit's model field is damaged; {NOT_A_FIT}"
+
+_is_whole = Routine(kernels.stored.is_whole, 4)
 
 
 def unknown_version(version: object) -> str:
@@ -27,6 +30,6 @@ def read_model(fit: Mapping[str, Any]) -> Model:
     if not isinstance(terms, str) or not isinstance(numbers, bytes):
         raise InputError(DAMAGED)
     names = terms.encode()
-    if not native.function("core.kernels.stored.is_whole", 4)(numbers, len(numbers), names, len(names)):
+    if not _is_whole.run(numbers, len(numbers), names, len(names)):
         raise InputError(DAMAGED)
     return Model(tuple(terms.split(NAME_SEPARATOR)), numbers)

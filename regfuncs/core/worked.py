@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regfuncs.core.layout import Head, model_offsets
+from regfuncs.core.layout import Head
 from regfuncs.core.model import Model, defined
 
 _EXACT = decimal.Context(prec=60, traps=[])
@@ -58,8 +58,8 @@ class NormalEquations(NamedTuple):
 def _factors(model: Model) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """As Decimals: the centres, the inverse pivots, the unit lower triangular basis and the shifted coefficients."""
     size = len(model.terms) + 1
-    _, _, _, centres, pivots, basis, gap, _ = model_offsets(size - 1, model.degree)
-    words = model.words
+    words, offsets = model.words, model.offsets
+    centres, pivots, basis, gap = offsets.centres, offsets.pivots, offsets.basis, offsets.gap
     wide = np.array([Decimal(words[at]) + Decimal(words[at + gap]) for at in range(centres, centres + gap)])
     rows = np.identity(size + 1, int).astype(object) * Decimal(1)
     rows[np.tril_indices(size + 1, -1)] = wide[basis - centres :]

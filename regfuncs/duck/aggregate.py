@@ -3,7 +3,7 @@
 from regfuncs.core import native
 from regfuncs.core.layout import FIRST_LINE_STAT, PLAN, Stat
 from regfuncs.core.plan import NAME_SEPARATOR, make_plan
-from regfuncs.duck import bound, capi
+from regfuncs.duck import bound, capi, kernels
 from regfuncs.duck.arguments import Arguments
 from regfuncs.duck.capi import Handle
 
@@ -38,9 +38,9 @@ def bind_fit(info: Handle, result: Handle, context: Handle) -> None:
         NAME_SEPARATOR.join(plan.terms).encode(),
         columns_offset=PLAN.itemsize,
         state_words=plan.state_words,
-        run=native.address_of("duck.kernels.aggregate.update_states"),
-        combine=native.address_of("duck.kernels.aggregate.combine_states"),
-        finalize=native.address_of("duck.kernels.results.write_fits"),
+        run=native.entry_address(kernels.aggregate.update_states),
+        combine=native.entry_address(kernels.aggregate.combine_states),
+        finalize=native.entry_address(kernels.results.write_fits),
     )
     bound.hand_over("function_bind_set_bind_data", info, block)
     is_line = len(plan.terms) == 1

@@ -8,7 +8,7 @@ import numpy as np
 
 from regfuncs.core import native
 from regfuncs.core.layout import record
-from regfuncs.duck import capi
+from regfuncs.duck import capi, kernels
 
 # `run`, `combine` and `finalize` are addresses. Each `_at` is an offset from the block's start: to the core's plan
 # or COLUMN records, to a SOURCE for each column, and to names (the fit's terms, or the predictors that were passed).
@@ -53,7 +53,7 @@ def pack(
 
 def hand_over(setter: str, info: capi.Handle, block: bytes) -> None:
     """Give DuckDB a copy of the block, which it frees with the query."""
-    equals, release = native.address_of("duck.kernels.dispatch.same_block"), native.python_api("PyMem_RawFree")
+    equals, release = native.entry_address(kernels.dispatch.same_block), native.python_api("PyMem_RawFree")
     copy = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t)(native.python_api("PyMem_RawMalloc"))(len(block))
     if not copy:
         raise MemoryError

@@ -5,7 +5,7 @@ import ctypes
 from collections.abc import Iterator
 
 from regfuncs.core import native
-from regfuncs.duck import capi, types
+from regfuncs.duck import capi, kernels, types
 from regfuncs.duck.capi import Handle, Index, call, get, owned, text
 from regfuncs.duck.catalog import FUNCTIONS, MACROS, Function, Macro
 
@@ -63,7 +63,11 @@ def _add_function(extension: Handle, factory: Handle, anything: Handle, function
         call(f"{kind}_set_property", handle, NULL_HANDLING, NULLS_ARE_PASSED)
         call(f"{kind}_set_user_data", handle, ctypes.byref(capi.Opaque(number)))
         for phase in _CALLBACKS[kind]:
-            call(f"{kind}_set_{phase}_callback", handle, Handle(native.address_of(f"duck.kernels.dispatch.on_{phase}")))
+            call(
+                f"{kind}_set_{phase}_callback",
+                handle,
+                Handle(native.entry_address(getattr(kernels.dispatch, f"on_{phase}"))),
+            )
 
 
 def _add_macro(extension: Handle, factory: Handle, anything: Handle, macro: Macro) -> None:

@@ -1,14 +1,15 @@
 """Binding the scalar functions, which all take a fit first."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from regfuncs.core import kernels as core_kernels
 from regfuncs.core import native
 from regfuncs.core.encoding import SIZE, unplaced
 from regfuncs.core.layout import Kind, Output
 from regfuncs.core.plan import NAME_SEPARATOR, check_level, check_names, check_shape
 from regfuncs.core.stored import NOT_A_FIT
-from regfuncs.duck import bound, types
+from regfuncs.duck import bound, kernels, types
 from regfuncs.duck.arguments import Arguments, Input
 from regfuncs.duck.capi import Handle
 from regfuncs.duck.types import SqlType
@@ -28,7 +29,7 @@ def bind_rows(output: Output, info: Handle, result: Handle, context: Handle) -> 
     level = _level(arguments) if output == Output.INTERVAL else {}
     _finish(
         result,
-        "evaluate_rows",
+        kernels.scalars.evaluate_rows,
         [*predictors, *observed],
         names or (),
         predictors=len(predictors),
@@ -40,25 +41,29 @@ def bind_rows(output: Output, info: Handle, result: Handle, context: Handle) -> 
 
 def bind_terms(info: Handle, result: Handle, context: Handle) -> None:
     arguments = Arguments(info, ("level",), takes_fit=True)
-    _finish(result, "list_terms", [], (), **_locate_model(arguments.types[0]), **_level(arguments))
+    _finish(result, kernels.scalars.list_terms, [], (), **_locate_model(arguments.types[0]), **_level(arguments))
 
 
 def bind_equation(info: Handle, result: Handle, context: Handle) -> None:
-    _finish(result, "write_equations", [], (), **_locate_model(Arguments(info, (), takes_fit=True).types[0]))
+    _finish(
+        result, kernels.scalars.write_equations, [], (), **_locate_model(Arguments(info, (), takes_fit=True).types[0])
+    )
 
 
 def _level(arguments: Arguments) -> dict[str, Any]:
     level = arguments.real_number("level", 0.95)
     check_level(level)
-    return {"level": level, "critical": native.address_of("core.kernels.inference.critical_values")}
+    return {"level": level, "critical": native.entry_address(core_kernels.inference.critical_values)}
 
 
-def _finish(result: Handle, routine: str, inputs: Sequence[Input], names: Sequence[str], **fields: Any) -> None:
+def _finish(
+    result: Handle, routine: Callable[..., int], inputs: Sequence[Input], names: Sequence[str], **fields: Any
+) -> None:
     block = bound.pack(
         unplaced(tuple(encoding for encoding, _ in inputs)),
         [source for _, source in inputs],
         NAME_SEPARATOR.join(names).encode(),
-        run=native.address_of(f"duck.kernels.scalars.{routine}"),
+        run=native.entry_address(routine),
         **fields,
     )
     bound.hand_over("scalar_function_bind_set_bind_data", result, block)

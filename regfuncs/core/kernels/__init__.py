@@ -1,1 +1,15 @@
-"""Compiled code. These modules import Numba, so only `native` loads them, and only to fill an empty cache."""
+"""Compiled code. These modules import Numba, so only `native` loads them, and only to fill an empty cache.
+
+Other code names an entry point as `kernels.module.function`, which an editor can follow and which imports nothing.
+"""
+
+from typing import TYPE_CHECKING
+
+from regfuncs.core.native import Unloaded
+
+if TYPE_CHECKING:
+    from regfuncs.core.kernels import accumulate, evaluate, finish, inference, merging, stored  # noqa: F401
+else:
+
+    def __getattr__(name: str) -> Unloaded:
+        return getattr(Unloaded("regfuncs.core", "kernels"), name)

@@ -2,11 +2,23 @@
 
 from regfuncs.core.kernels.block import SLOT, Block, slot, values_of
 from regfuncs.core.kernels.columns import read_block, reordered, uint32s, upcoming
-from regfuncs.core.kernels.compiler import inlined, linked
-from regfuncs.core.kernels.design import count_and_anchor, follow_mean, form_design
-from regfuncs.core.kernels.lanes import splat
 from regfuncs.core.kernels.line import add_line_rows
-from regfuncs.core.kernels.memory import (
+from regfuncs.core.kernels.ordering import (
+    MOST_ORDERED,
+    ORDERING_WORDS,
+    find_runs,
+    looks_scattered,
+    one_run,
+    order_by_state,
+)
+from regfuncs.core.kernels.runs import add_runs
+from regfuncs.core.kernels.scattered import add_rows
+from regfuncs.core.kernels.screen import all_ordinary, mark_faint, screen
+from regfuncs.core.kernels.shifting import count_and_anchor, follow_mean, form_design
+from regfuncs.core.layout import BLOCK, SPAN, WIDTH, Fault
+from regfuncs.core.machine.compiler import inlined, linked
+from regfuncs.core.machine.lanes import splat
+from regfuncs.core.machine.memory import (
     Pointer,
     Record,
     address,
@@ -19,19 +31,7 @@ from regfuncs.core.kernels.memory import (
     release,
     store,
 )
-from regfuncs.core.kernels.ordering import (
-    MOST_ORDERED,
-    ORDERING_WORDS,
-    find_runs,
-    looks_scattered,
-    one_run,
-    order_by_state,
-)
-from regfuncs.core.kernels.runs import add_runs
-from regfuncs.core.kernels.scattered import add_rows
-from regfuncs.core.kernels.screen import all_ordinary, mark_faint, screen
-from regfuncs.core.kernels.wide import store_wide, widen
-from regfuncs.core.layout import BLOCK, SPAN, WIDTH, Fault
+from regfuncs.core.machine.wide import store_wide, widen
 
 read = linked(read_block)
 

@@ -6,11 +6,11 @@ any, and some scratch. A skipped row is all zeros there, so the loops that add n
 
 from typing import NamedTuple
 
-from regfuncs.core.kernels.compiler import inlined
-from regfuncs.core.kernels.memory import Pointer, Record, at
 from regfuncs.core.kernels.state import design_column
-from regfuncs.core.kernels.wide import Wide, wide
 from regfuncs.core.layout import SPAN
+from regfuncs.core.machine.compiler import inlined
+from regfuncs.core.machine.memory import Pointer, Record, at
+from regfuncs.core.machine.wide import Wide, wide
 
 SLOT = 2 * SPAN
 

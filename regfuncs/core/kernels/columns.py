@@ -4,9 +4,10 @@ import math
 
 from numba import types
 
-from regfuncs.core.kernels.compiler import compiled, inlined
-from regfuncs.core.kernels.lanes import mask_of, splat, where
-from regfuncs.core.kernels.memory import (
+from regfuncs.core.layout import COLUMN, SPAN, WIDTH, Kind
+from regfuncs.core.machine.compiler import compiled, inlined
+from regfuncs.core.machine.lanes import mask_of, splat, where
+from regfuncs.core.machine.memory import (
     Pointer,
     Record,
     address,
@@ -19,8 +20,7 @@ from regfuncs.core.kernels.memory import (
     pointer_to,
     store,
 )
-from regfuncs.core.kernels.wide import Wide, exact_sum, wide
-from regfuncs.core.layout import COLUMN, SPAN, WIDTH, Kind
+from regfuncs.core.machine.wide import Wide, exact_sum, wide
 
 float32s, int8s, int16s, int32s = map(pointer_to, (types.float32, types.int8, types.int16, types.int32))
 uint16s, uint32s = map(pointer_to, (types.uint16, types.uint32))

@@ -6,10 +6,10 @@ the rest of the query; these are computed eight at a time. And importing it near
 
 import math
 
-from regfuncs.core.kernels.compiler import compiled, inlined
-from regfuncs.core.kernels.lanes import Lanes, any_lane, first_lanes, splat, sqrt, where
-from regfuncs.core.kernels.memory import doubles, stack_square
 from regfuncs.core.layout import WIDTH
+from regfuncs.core.machine.compiler import compiled, inlined
+from regfuncs.core.machine.lanes import Lanes, any_lane, first_lanes, splat, sqrt, where
+from regfuncs.core.machine.memory import doubles, stack_square
 
 MOST_STEPS, MOST_NEWTON_STEPS = 2000, 60
 NUDGE = 1e-6  # to measure a slope by

@@ -4,9 +4,11 @@ import math
 
 from regfuncs.core.kernels.block import SLOT, slot
 from regfuncs.core.kernels.columns import read_block, upcoming
-from regfuncs.core.kernels.compiler import compiled, inlined, linked
-from regfuncs.core.kernels.lanes import Lanes, any_lane, first_lanes, splat, sqrt, where
-from regfuncs.core.kernels.memory import (
+from regfuncs.core.kernels.solve import NEGLIGIBLE, basis_row, denoised
+from regfuncs.core.layout import BLOCK, MAX_DEGREE, OUTPUT_FIELDS, SPAN, WIDTH, Fault, Head, Output, model_offsets
+from regfuncs.core.machine.compiler import compiled, inlined, linked
+from regfuncs.core.machine.lanes import Lanes, any_lane, first_lanes, splat, sqrt, where
+from regfuncs.core.machine.memory import (
     Pointer,
     address,
     aligned,
@@ -20,9 +22,7 @@ from regfuncs.core.kernels.memory import (
     release,
     store,
 )
-from regfuncs.core.kernels.solve import NEGLIGIBLE, basis_row, denoised
-from regfuncs.core.kernels.wide import Wide, load_wide, rough_product, store_wide, wide, wide_at, widen
-from regfuncs.core.layout import BLOCK, MAX_DEGREE, OUTPUT_FIELDS, SPAN, WIDTH, Fault, Head, Output, model_offsets
+from regfuncs.core.machine.wide import Wide, load_wide, rough_product, store_wide, wide, wide_at, widen
 
 inlined(model_offsets)
 read = linked(read_block)
@@ -117,13 +117,13 @@ def _run(
 ) -> int:
     term_count, degree = int(model[Head.terms.value]), int(model[Head.degree.value])
     predictors, sigma = term_count if degree == 1 else 1, model[Head.sigma.value]
-    _, _, _, centres_at, inverses_at, basis_at, gap, _ = model_offsets(term_count, degree)
-    numbers = wide(model, at(model, gap))
-    basis = wide_at(numbers, basis_at)
+    offsets = model_offsets(term_count, degree)
+    numbers = wide(model, at(model, offsets.gap))
+    basis = wide_at(numbers, offsets.basis)
     coefficients = basis_row(basis, term_count + 1)
 
     for j in range(predictors):
-        centre = numbers[centres_at + j]
+        centre = numbers[offsets.centres + j]
         for i in range(0, rows, WIDTH):
             store_wide(slot(terms, j), i, load_wide(slot(values, j), i) - centre)
     for j in range(1, degree):
@@ -144,10 +144,10 @@ def _run(
         fitted, size = _mix(coefficients, terms, term_count + 1, i)
         value = denoised(fitted, size).hi
         # The fitted value's variance over σ²: the squares of the row's orthogonal coordinates, each over its D.
-        variance = wide(splat(numbers.hi[inverses_at]), splat(numbers.lo[inverses_at]))
+        variance = wide(splat(numbers.hi[offsets.pivots]), splat(numbers.lo[offsets.pivots]))
         for j in range(1, term_count + 1):
             coordinate = _mix(basis_row(basis, j), terms, j, i)[0] + load_wide(slot(terms, j - 1), i)
-            variance += rough_product(rough_product(coordinate, numbers[inverses_at + j]), coordinate)
+            variance += rough_product(rough_product(coordinate, numbers[offsets.pivots + j]), coordinate)
         if output == Output.INTERVAL:
             _intervals(value, variance.hi, sigma, t, at(results, i))
             continue

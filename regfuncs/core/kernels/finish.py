@@ -3,24 +3,7 @@
 import math
 
 from regfuncs.core.kernels.accumulate import update
-from regfuncs.core.kernels.compiler import compiled, inlined, linked
 from regfuncs.core.kernels.distributions import f_tail
-from regfuncs.core.kernels.lanes import Lanes, Mask, splat, sqrt, transpose, where
-from regfuncs.core.kernels.memory import (
-    Pointer,
-    Record,
-    address,
-    aligned,
-    allocate,
-    at,
-    doubles,
-    integers,
-    plan_at,
-    release,
-    stack_square,
-    store,
-    vectors,
-)
 from regfuncs.core.kernels.solve import (
     Work,
     basis_row,
@@ -32,7 +15,6 @@ from regfuncs.core.kernels.solve import (
     uncentre,
 )
 from regfuncs.core.kernels.state import states_to_lanes, sums_of
-from regfuncs.core.kernels.wide import Wide, reciprocal, wide, widen
 from regfuncs.core.layout import (
     HAS_INTERCEPT,
     HEAD_WORDS,
@@ -47,6 +29,24 @@ from regfuncs.core.layout import (
     Status,
     model_offsets,
 )
+from regfuncs.core.machine.compiler import compiled, inlined, linked
+from regfuncs.core.machine.lanes import Lanes, Mask, splat, sqrt, transpose, where
+from regfuncs.core.machine.memory import (
+    Pointer,
+    Record,
+    address,
+    aligned,
+    allocate,
+    at,
+    doubles,
+    integers,
+    plan_at,
+    release,
+    stack_square,
+    store,
+    vectors,
+)
+from regfuncs.core.machine.wide import Wide, reciprocal, wide, wide_at, widen
 
 inlined(model_offsets)
 PLAN_BYTES = PLAN.itemsize
@@ -63,13 +63,14 @@ def finish(plan_address: int, states: int, count: int, stats: int, models: int) 
     state = vectors(aligned(memory))
     model = at(state, plan.state_words)
     rest = at(model, plan.model_words)
-    _, _, _, centres, inverses, basis, gap, _ = model_offsets(plan.terms, plan.degree)
+    offsets = model_offsets(plan.terms, plan.degree)
+    numbers = wide(model, at(model, offsets.gap))
     work = Work(
         state,
         model,
-        wide(at(model, centres), at(model, centres + gap)),
-        wide(at(model, inverses), at(model, inverses + gap)),
-        wide(at(model, basis), at(model, basis + gap)),
+        wide_at(numbers, offsets.centres),
+        wide_at(numbers, offsets.pivots),
+        wide_at(numbers, offsets.basis),
         wide(rest, at(rest, size)),
         at(rest, 2 * size),
         at(rest, 3 * size),
@@ -104,15 +105,15 @@ def _only(defined: Mask, value: Lanes) -> Lanes:
 
 @compiled
 def _solve(plan: Record, columns: int, work: Work, stats: Pointer) -> None:
-    estimates_at, errors_at, reaches_at, _, _, _, _, _ = model_offsets(plan.terms, plan.degree)
+    offsets = model_offsets(plan.terms, plan.degree)
     model, sums, y = work.model, sums_of(plan, work.state), plan.terms + 1
-    estimates, errors = at(model, estimates_at), at(model, errors_at)
+    estimates, errors = at(model, offsets.estimates), at(model, offsets.errors)
 
     y_centre = to_real_units(plan, columns, work)
     inverse_weight = reciprocal(sums[0])
     ss_x, ss_y = centred_sum(sums, inverse_weight, 1, 1), centred_sum(sums, inverse_weight, y, y)
     ss_xy = centred_sum(sums, inverse_weight, y, 1)
-    in_range = ~measure(plan, columns, work, y_centre, inverse_weight, at(model, reaches_at))
+    in_range = ~measure(plan, columns, work, y_centre, inverse_weight, at(model, offsets.reaches))
     rank, ss_model, ss_residual = factorise(plan, work, inverse_weight)
 
     n = work.state[plan.count_at]

@@ -2,11 +2,11 @@
 
 import math
 
-from regfuncs.core.kernels.compiler import inlined
 from regfuncs.core.kernels.distributions import f_tail, t_critical
-from regfuncs.core.kernels.lanes import splat
-from regfuncs.core.kernels.memory import Pointer, doubles, integers, stack_square
 from regfuncs.core.layout import HAS_INTERCEPT, TRACE, WIDTH, Fault, Head, model_offsets
+from regfuncs.core.machine.compiler import inlined
+from regfuncs.core.machine.lanes import splat
+from regfuncs.core.machine.memory import Pointer, doubles, integers, stack_square
 
 inlined(model_offsets)
 
@@ -31,7 +31,8 @@ def term_table(model_address: int, critical: int, fields: int, offset: int) -> i
     has one, then each term. `critical` points to the t value for the intervals."""
     model, out, t = doubles(model_address), integers(fields), doubles(critical)[0]
     terms = int(model[Head.terms.value])
-    estimates, errors, _, _, _, _, _, _ = model_offsets(terms, int(model[Head.degree.value]))
+    offsets = model_offsets(terms, int(model[Head.degree.value]))
+    estimates, errors = offsets.estimates, offsets.errors
     first = 0 if int(model[Head.flags.value]) & HAS_INTERCEPT else 1
     square = stack_square()
     ratios = doubles(square)
@@ -57,8 +58,8 @@ def term_table(model_address: int, critical: int, fields: int, offset: int) -> i
 def _is_trace(model: Pointer, term: int) -> bool:
     """In a perfect fit every coefficient is certain, but for one that would be 0 without the inputs' rounding."""
     degree = int(model[Head.degree.value])
-    estimates, _, reaches, _, _, _, _, _ = model_offsets(int(model[Head.terms.value]), degree)
-    size = abs(model[estimates + term])
+    offsets = model_offsets(int(model[Head.terms.value]), degree)
+    size = abs(model[offsets.estimates + term])
     for _ in range(term if degree > 1 else min(term, 1)):
-        size *= model[reaches + (term - 1 if degree == 1 else 0)]
+        size *= model[offsets.reaches + (term - 1 if degree == 1 else 0)]
     return size < TRACE * model[Head.y_spread.value]

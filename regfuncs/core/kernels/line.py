@@ -14,10 +14,12 @@ import math
 from collections.abc import Callable
 
 from regfuncs.core.kernels.block import Block, slot
-from regfuncs.core.kernels.compiler import compiled, inlined
-from regfuncs.core.kernels.design import anchor
-from regfuncs.core.kernels.lanes import lanes_of, picker, splat
-from regfuncs.core.kernels.memory import (
+from regfuncs.core.kernels.shifting import anchor
+from regfuncs.core.kernels.state import HEAVIER, prefetch_state
+from regfuncs.core.layout import WIDTH, state_offsets
+from regfuncs.core.machine.compiler import compiled, inlined
+from regfuncs.core.machine.lanes import lanes_of, picker, splat
+from regfuncs.core.machine.memory import (
     Pointer,
     Record,
     address,
@@ -30,8 +32,7 @@ from regfuncs.core.kernels.memory import (
     stack_square,
     store,
 )
-from regfuncs.core.kernels.state import HEAVIER, prefetch_state
-from regfuncs.core.kernels.wide import (
+from regfuncs.core.machine.wide import (
     Wide,
     exact_sum,
     load_wide,
@@ -42,9 +43,9 @@ from regfuncs.core.kernels.wide import (
     widen,
     zero_unless,
 )
-from regfuncs.core.layout import WIDTH
 
-ROWS, X_SHIFT, Y_SHIFT, ANCHOR = 6, 16, 17, 18
+ROWS, X_SHIFT, ANCHOR = (state_offsets(1, 1, True)[name] for name in ("count_at", "shift_at", "anchor_at"))
+Y_SHIFT = X_SHIFT + 1
 STEP = WIDTH // 2
 AHEAD = 16  # rows
 

@@ -1,8 +1,20 @@
 """Merging states, eight pairs at a time, one in each lane."""
 
-from regfuncs.core.kernels.compiler import compiled, inlined
-from regfuncs.core.kernels.lanes import any_lane, transpose, with_lane
-from regfuncs.core.kernels.memory import (
+from regfuncs.core.kernels.state import (
+    add_to,
+    adopt_if_heavier,
+    announce,
+    entry,
+    move_origin,
+    prefetch_state,
+    recentre,
+    states_to_lanes,
+    sums_of,
+)
+from regfuncs.core.layout import WIDTH, Fault
+from regfuncs.core.machine.compiler import compiled, inlined
+from regfuncs.core.machine.lanes import any_lane, transpose, with_lane
+from regfuncs.core.machine.memory import (
     Pointer,
     Record,
     address,
@@ -18,20 +30,7 @@ from regfuncs.core.kernels.memory import (
     stack_square,
     vectors,
 )
-from regfuncs.core.kernels.state import (
-    HEAVIER,
-    add_to,
-    announce,
-    entry,
-    move_origin,
-    move_shift,
-    prefetch_state,
-    recentre,
-    states_to_lanes,
-    sums_of,
-)
-from regfuncs.core.kernels.wide import exact_sum
-from regfuncs.core.layout import WIDTH, Fault
+from regfuncs.core.machine.wide import exact_sum
 
 AHEAD = 2 * WIDTH  # pairs
 
@@ -117,12 +116,8 @@ def _prepare(plan: Record, sources: Pointer, targets: Pointer, used: int) -> Non
     """Settle the targets' shifts."""
     anchor_at, shift_at = plan.anchor_at, plan.shift_at
     for lane in range(used):
-        source, target = doubles(sources[lane]), doubles(targets[lane])
-        if source[anchor_at] > HEAVIER * target[anchor_at]:
-            for variable in range(plan.predictors + 1):
-                move_shift(plan, target, variable, source[shift_at + variable])
-            if plan.weighted:
-                target[anchor_at] = source[anchor_at]
+        source = doubles(sources[lane])
+        adopt_if_heavier(plan, doubles(targets[lane]), source[anchor_at], at(source, shift_at), 1)
     if plan.degree > 1:
         for lane in range(used):
             source, target = doubles(sources[lane]), doubles(targets[lane])

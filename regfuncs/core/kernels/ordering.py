@@ -2,8 +2,8 @@
 
 from regfuncs.core.kernels.block import Block
 from regfuncs.core.kernels.columns import uint16s
-from regfuncs.core.kernels.compiler import compiled, inlined
-from regfuncs.core.kernels.memory import Pointer, at
+from regfuncs.core.machine.compiler import compiled, inlined
+from regfuncs.core.machine.memory import Pointer, at
 
 SHORTEST_RUN = 4  # below this many rows a state, on average, it is faster to add row by row
 SAMPLE = 32

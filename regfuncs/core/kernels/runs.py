@@ -2,9 +2,11 @@
 
 from regfuncs.core import native
 from regfuncs.core.kernels.block import SLOT, Block, slot
-from regfuncs.core.kernels.compiler import compiled, inlined
-from regfuncs.core.kernels.lanes import Lanes, Mask, first_lanes, fma, splat, sqrt, total, totals, where
-from regfuncs.core.kernels.memory import (
+from regfuncs.core.kernels.state import add_to, entry, next_entry, sums_of
+from regfuncs.core.layout import SPAN, WIDTH
+from regfuncs.core.machine.compiler import compiled, inlined
+from regfuncs.core.machine.lanes import Lanes, Mask, first_lanes, fma, splat, sqrt, total, totals, where
+from regfuncs.core.machine.memory import (
     Pointer,
     Record,
     at,
@@ -16,9 +18,7 @@ from regfuncs.core.kernels.memory import (
     stack_square,
     store,
 )
-from regfuncs.core.kernels.state import add_to, entry, next_entry, sums_of
-from regfuncs.core.kernels.wide import Wide, choose, load_wide, wide, wide_at, widen, zero_unless
-from regfuncs.core.layout import SPAN, WIDTH
+from regfuncs.core.machine.wide import Wide, choose, load_wide, wide, wide_at, widen, zero_unless
 
 LONG_RUN, FEWEST_TILED = 48, 6  # the rows and the columns from which tiles are faster
 SIDE = 3

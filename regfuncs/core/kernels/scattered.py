@@ -1,12 +1,12 @@
 """Adding a block's products to states row by row, for a fit with several terms."""
 
 from regfuncs.core.kernels.block import Block, slot
-from regfuncs.core.kernels.compiler import compiled
-from regfuncs.core.kernels.lanes import first_lanes, transpose
-from regfuncs.core.kernels.memory import Record, at, doubles, integers, prefetch, stack_square
 from regfuncs.core.kernels.state import add_to, next_entry
-from regfuncs.core.kernels.wide import load_wide, rough_product, wide, zero_unless
 from regfuncs.core.layout import WIDTH
+from regfuncs.core.machine.compiler import compiled
+from regfuncs.core.machine.lanes import first_lanes, transpose
+from regfuncs.core.machine.memory import Record, at, doubles, integers, prefetch, stack_square
+from regfuncs.core.machine.wide import load_wide, rough_product, wide, zero_unless
 
 AHEAD = 4 * WIDTH  # many large states do not fit in the cache
 

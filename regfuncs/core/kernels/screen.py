@@ -1,12 +1,12 @@
 """Deciding which of a block's rows count."""
 
 from regfuncs.core.kernels.block import SLOT, Block, slot, values_of
-from regfuncs.core.kernels.compiler import compiled
-from regfuncs.core.kernels.lanes import any_lane, splat, total, where
-from regfuncs.core.kernels.memory import Record, at, doubles, load
 from regfuncs.core.kernels.state import design_column, entry
-from regfuncs.core.kernels.wide import load_wide, store_wide, widen, zero_unless
 from regfuncs.core.layout import WIDTH
+from regfuncs.core.machine.compiler import compiled
+from regfuncs.core.machine.lanes import any_lane, splat, total, where
+from regfuncs.core.machine.memory import Record, at, doubles, load
+from regfuncs.core.machine.wide import load_wide, store_wide, widen, zero_unless
 
 FAINT = 1e-290  # a smaller w·x² may underflow when x is shifted
 ROOT_FAINT = FAINT**0.5

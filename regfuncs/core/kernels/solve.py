@@ -8,11 +8,11 @@ row of U is minus the coefficients, and its pivot D is the residual sum of squar
 import math
 from typing import NamedTuple
 
-from regfuncs.core.kernels.compiler import compiled, inlined
-from regfuncs.core.kernels.lanes import Lanes, Mask, splat, sqrt, where
-from regfuncs.core.kernels.memory import Pointer, Record, column_at
 from regfuncs.core.kernels.state import design_column, entry, move_origin, sums_of
-from regfuncs.core.kernels.wide import Wide, reciprocal, rough_product, wide, wide_at, widen, zero_unless
+from regfuncs.core.machine.compiler import compiled, inlined
+from regfuncs.core.machine.lanes import Lanes, Mask, splat, sqrt, where
+from regfuncs.core.machine.memory import Pointer, Record, column_at
+from regfuncs.core.machine.wide import Wide, reciprocal, rough_product, wide, wide_at, widen, zero_unless
 
 NEGLIGIBLE = 2.0**-90  # a result this small beside what it was summed from is the arithmetic's noise, and is zero
 DEPENDENT = 2.0**-40  # a column this close to a mix of earlier ones would leave under six sure digits

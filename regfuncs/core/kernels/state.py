@@ -6,14 +6,14 @@ the offset, and the second double absorbs the squaring of the condition number. 
 
 A shift is a row of the data, so that a constant column sums to exactly zero, and nearly the heaviest row, so that it
 is not far from the weighted mean. A polynomial's x is shifted to near its mean: powers about an end of the range are
-far closer to collinear. `plan.Plan` sets the offsets.
+far closer to collinear. `layout.state_offsets` says where each part is.
 """
 
-from regfuncs.core.kernels.compiler import compiled, inlined
-from regfuncs.core.kernels.lanes import transpose
-from regfuncs.core.kernels.memory import Pointer, Record, at, doubles, load, prefetch
-from regfuncs.core.kernels.wide import Wide, exact_sum, load_wide, rough_product, store_wide, wide
 from regfuncs.core.layout import WIDTH
+from regfuncs.core.machine.compiler import compiled, inlined
+from regfuncs.core.machine.lanes import transpose
+from regfuncs.core.machine.memory import Pointer, Record, at, doubles, load, prefetch
+from regfuncs.core.machine.wide import Wide, exact_sum, load_wide, rough_product, store_wide, wide
 
 HEAVIER = 1024.0  # a row takes over as the shift when it weighs this many times the present one
 
@@ -76,6 +76,17 @@ def move_shift(plan: Record, state: Pointer, variable: int, shift: float) -> Non
     if state[0] != 0.0 and state[place] != shift:
         move_origin(plan, sums_of(plan, state), variable, exact_sum(state[place], -shift))
     state[place] = shift
+
+
+@inlined
+def adopt_if_heavier(plan: Record, state: Pointer, weight: float, values: Pointer, step: int) -> None:
+    """Take a row's values, `step` apart, as the shifts, if there are none or the row is much heavier than theirs."""
+    # Without weights the row count serves as the anchor's weight: all that matters is whether it is zero.
+    if weight > HEAVIER * state[plan.anchor_at]:
+        for variable in range(plan.predictors + 1):
+            move_shift(plan, state, variable, values[variable * step])
+        if plan.weighted:
+            state[plan.anchor_at] = weight
 
 
 @inlined

@@ -1,7 +1,5 @@
 """Checking a stored model before any code trusts its sizes."""
 
-from regfuncs.core.kernels.compiler import inlined
-from regfuncs.core.kernels.memory import doubles, octets
 from regfuncs.core.layout import (
     HAS_INTERCEPT,
     HEAD_WORDS,
@@ -12,6 +10,8 @@ from regfuncs.core.layout import (
     Head,
     model_offsets,
 )
+from regfuncs.core.machine.compiler import inlined
+from regfuncs.core.machine.memory import doubles, octets
 from regfuncs.core.plan import NAME_SEPARATOR
 
 inlined(model_offsets)
@@ -32,4 +32,4 @@ def is_whole(numbers: int, length: int, names: int, names_length: int) -> int:
     known_flags = 0 <= flags <= HAS_INTERCEPT + IS_WEIGHTED + IS_NAMED
     rank, df = model[Head.rank.value], model[Head.df.value]
     has_counts = (rank != rank and df != df) or (1 <= rank <= terms + 1 and 0 <= df < 2.0**63)
-    return has_counts and known_flags and named == terms and length == 8 * model_offsets(named, int(degree))[-1]
+    return has_counts and known_flags and named == terms and length == 8 * model_offsets(named, int(degree)).words

@@ -2,10 +2,10 @@
 
 from regfuncs.core.kernels.accumulate import update
 from regfuncs.core.kernels.columns import COLUMN_BYTES
-from regfuncs.core.kernels.compiler import linked
-from regfuncs.core.kernels.memory import allocate, release
 from regfuncs.core.kernels.merging import merge
 from regfuncs.core.layout import Fault
+from regfuncs.core.machine.compiler import linked
+from regfuncs.core.machine.memory import allocate, release
 from regfuncs.duck.kernels.api import bound_at, failed, get, getter, report
 from regfuncs.duck.kernels.vectors import place_columns
 

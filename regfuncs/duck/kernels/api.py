@@ -8,8 +8,8 @@ from typing import Any
 
 from numba import types
 
-from regfuncs.core.kernels.compiler import compiled, external, inlined
-from regfuncs.core.kernels.memory import address, call, integers, located, records_of, stack_words
+from regfuncs.core.machine.compiler import compiled, external, inlined
+from regfuncs.core.machine.memory import address, call, integers, located, records_of, stack_words
 from regfuncs.duck import callbacks, capi
 from regfuncs.duck.bound import BOUND, SOURCE, Problem
 

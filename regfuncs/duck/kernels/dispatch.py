@@ -1,7 +1,7 @@
 """The callbacks that a database is given when it opens. They are tiny, and pass on to the routines that binding chose,
 so that opening a database compiles none of the regression."""
 
-from regfuncs.core.kernels.memory import call, differ, doubles, integers, octets
+from regfuncs.core.machine.memory import call, differ, doubles, integers, octets
 from regfuncs.duck.kernels.api import bound_at, check, expect_interrupt, failed, function, get, getter, python
 
 _bind = python("bind", 4)

@@ -3,10 +3,10 @@
 from numba import types
 
 from regfuncs.core.kernels.columns import COLUMN_BYTES, is_set, text_at, uint32s
-from regfuncs.core.kernels.compiler import compiled, inlined, linked
-from regfuncs.core.kernels.memory import Pointer, copy_bytes, integers, octets
 from regfuncs.core.kernels.stored import SEPARATOR, is_whole
 from regfuncs.core.layout import MODEL_VERSION
+from regfuncs.core.machine.compiler import compiled, inlined, linked
+from regfuncs.core.machine.memory import Pointer, copy_bytes, integers, octets
 from regfuncs.duck.bound import MODEL_ALONE, NO_FIT, Problem
 from regfuncs.duck.kernels.api import bound_at, failed, get_item, getter, report
 from regfuncs.duck.kernels.vectors import TEXT_BYTES, child, view

@@ -3,9 +3,10 @@
 import numpy as np
 
 from regfuncs.core.kernels.columns import int32s
-from regfuncs.core.kernels.compiler import compiled, linked
 from regfuncs.core.kernels.finish import finish
-from regfuncs.core.kernels.memory import (
+from regfuncs.core.layout import FIRST_LINE_STAT, HEAD_WORDS, MODEL_VERSION, STAT_COUNT, WIDTH, Fault, Stat, Status
+from regfuncs.core.machine.compiler import compiled, linked
+from regfuncs.core.machine.memory import (
     Pointer,
     Record,
     aligned,
@@ -19,7 +20,6 @@ from regfuncs.core.kernels.memory import (
     release,
     store,
 )
-from regfuncs.core.layout import FIRST_LINE_STAT, HEAD_WORDS, MODEL_VERSION, STAT_COUNT, WIDTH, Fault, Stat, Status
 from regfuncs.duck.kernels.api import bound_at, failed, get, getter, report
 from regfuncs.duck.kernels.vectors import TEXT_BYTES, arena_bytes, child, data_of, grow, null_undefined, set_text
 

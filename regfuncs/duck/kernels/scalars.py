@@ -3,10 +3,11 @@
 import numpy as np
 
 from regfuncs.core.kernels.columns import COLUMN_BYTES, text_at
-from regfuncs.core.kernels.compiler import compiled, inlined, linked
 from regfuncs.core.kernels.evaluate import MOST_FIELDS, evaluate, field_count
 from regfuncs.core.kernels.inference import term_table
-from regfuncs.core.kernels.memory import (
+from regfuncs.core.layout import HAS_INTERCEPT, IS_NAMED, IS_WEIGHTED, TERM_FIELDS, Fault, Head, Output
+from regfuncs.core.machine.compiler import compiled, inlined, linked
+from regfuncs.core.machine.memory import (
     Pointer,
     address,
     allocate,
@@ -19,7 +20,6 @@ from regfuncs.core.kernels.memory import (
     release,
     stack_words,
 )
-from regfuncs.core.layout import HAS_INTERCEPT, IS_NAMED, IS_WEIGHTED, TERM_FIELDS, Fault, Head, Output
 from regfuncs.core.model import INTERCEPT_TERM
 from regfuncs.duck.bound import BOUND, Problem
 from regfuncs.duck.kernels.api import bound_at, expect_interrupt, failed, get, getter, python, report

@@ -3,8 +3,8 @@
 import math
 
 from regfuncs.core.kernels.columns import COLUMN_BYTES, uint32s
-from regfuncs.core.kernels.compiler import compiled, inlined
-from regfuncs.core.kernels.memory import Pointer, address, column_at, copy_bytes, integers, stack_words
+from regfuncs.core.machine.compiler import compiled, inlined
+from regfuncs.core.machine.memory import Pointer, address, column_at, copy_bytes, integers, stack_words
 from regfuncs.duck.kernels.api import bound_at, check, function, get, get_item, getter, source_at
 
 TEXT_BYTES = 16

@@ -54,8 +54,7 @@ def words(arity: int) -> Any:
 
 def linked(entry: Callable[..., int]) -> Any:
     """Call another entry point's machine code, and so compile it only once."""
-    routine = f"{entry.__module__.removeprefix('regfuncs.')}.{entry.__name__}"
-    return external(native.address_of, routine, words(len(inspect.signature(entry).parameters)))
+    return external(native.address_of, native.routine_name(entry), words(len(inspect.signature(entry).parameters)))
 
 
 @contextlib.contextmanager

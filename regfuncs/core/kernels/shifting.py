@@ -1,25 +1,21 @@
 """From a block's values to its design: choosing each state's shift, subtracting it, and forming powers and weights."""
 
 from regfuncs.core.kernels.block import SLOT, Block, slot, values_of
-from regfuncs.core.kernels.compiler import compiled, inlined
-from regfuncs.core.kernels.lanes import splat
-from regfuncs.core.kernels.memory import Pointer, Record, at, doubles, load, store
-from regfuncs.core.kernels.state import HEAVIER, announce, move_shift, recentre
-from regfuncs.core.kernels.wide import exact_sum, load_wide, store_wide, zero_unless
+from regfuncs.core.kernels.state import HEAVIER, adopt_if_heavier, announce, recentre
 from regfuncs.core.layout import WIDTH
+from regfuncs.core.machine.compiler import compiled, inlined
+from regfuncs.core.machine.lanes import splat
+from regfuncs.core.machine.memory import Pointer, Record, at, doubles, load, store
+from regfuncs.core.machine.wide import exact_sum, load_wide, store_wide, zero_unless
 
 
 @compiled
 def anchor(plan: Record, block: Block, state: Pointer, start: int, stop: int) -> None:
     """Take a state's shift from these rows, if it has none or one of them is much heavier."""
-    # Without weights the row count serves as the anchor's weight: all that matters is whether it is zero.
     for i in range(start, stop):
-        if block.weighted[i] > HEAVIER * state[plan.anchor_at]:
-            for variable in range(plan.predictors + 1):
-                move_shift(plan, state, variable, values_of(plan, block, variable)[i])
-            if not plan.weighted:
-                return
-            state[plan.anchor_at] = block.weighted[i]
+        adopt_if_heavier(plan, state, block.weighted[i], at(values_of(plan, block, 0), i), plan.degree * SLOT)
+        if block.weighted[i] and not plan.weighted:
+            return
 
 
 @compiled

@@ -12,9 +12,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, make_attribute_wrapper, models, overload, register_model
 
-from regfuncs.core.kernels.compiler import OPTIONS, inlined
-from regfuncs.core.kernels.lanes import Lanes, Mask, fma, splat, where
-from regfuncs.core.kernels.memory import at, load, store
+from regfuncs.core.machine.compiler import OPTIONS, inlined
+from regfuncs.core.machine.lanes import Lanes, Mask, fma, splat, where
+from regfuncs.core.machine.memory import at, load, store
 
 Wide: TypeAlias = Any
 

@@ -10,9 +10,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from regfuncs.core import native
-from regfuncs.core.kernels.compiler import external, inlined, words
-from regfuncs.core.kernels.lanes import LANES, VECTOR
 from regfuncs.core.layout import COLUMN, PLAN, WIDTH
+from regfuncs.core.machine.compiler import external, inlined, words
+from regfuncs.core.machine.lanes import LANES, VECTOR
 
 Pointer: TypeAlias = Any
 Record: TypeAlias = Any
