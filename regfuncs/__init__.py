@@ -5,7 +5,8 @@ Importing this package gives `regr_fit` and its companions to every DuckDB datab
 
 from regfuncs.duck.extension import announce, connect, register
 from regfuncs.errors import InputError, RegfuncsError, SetupError
-from regfuncs.fitting import fit, fit_by, write_report
+from regfuncs.fitting import fit, fit_by
+from regfuncs.report import write_report
 from regfuncs.result import Fit
 
 __all__ = ["Fit", "InputError", "RegfuncsError", "SetupError", "connect", "fit", "fit_by", "register", "write_report"]

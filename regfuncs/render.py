@@ -10,9 +10,12 @@ from typing import Any
 
 from regfuncs import tables
 from regfuncs.core.equation import format_number
-from regfuncs.fitting.groups import Group
-from regfuncs.result import Fit
+from regfuncs.core.names import label_text
+from regfuncs.core.solution import Solution
 from regfuncs.tables import Cell, Grid
+
+Fits = Mapping[Any, Solution]  # by each group's key
+Predictions = Sequence[Sequence[Mapping[str, Any]]]  # for each group, at each point
 
 UNDEFINED = "n/a"
 MOST_SUMMARIES = 5  # more groups get a line each
@@ -59,7 +62,7 @@ def grid_html(grid: Grid) -> str:
     return f"<table><caption>{html.escape(grid.title)}</caption>{head}<tbody>{body}</tbody></table>"
 
 
-def _lead(fit: Fit) -> list[str]:
+def _lead(fit: Solution) -> list[str]:
     predictors, equation = fit.model.predictors, fit.equation()
     meanings = [f"y is {fit.response}"] * (fit.response != "y")
     meanings += [f"x is {predictors[0]}"] * (len(predictors) == 1 and predictors[0] != "x")
@@ -68,45 +71,42 @@ def _lead(fit: Fit) -> list[str]:
     return [printable(line) for line in lines if line]
 
 
-def _grids(fit: Fit) -> list[Grid]:
+def _grids(fit: Solution) -> list[Grid]:
     return tables.summary_tables(fit) if fit.df is not None else []
 
 
-def summary_text(fit: Fit) -> str:
+def summary_text(fit: Solution) -> str:
     return "\n\n".join(["\n".join(_lead(fit)), *map(grid_text, _grids(fit))])
 
 
-def groups_text(groups: Sequence[Group], by: Sequence[str], predictions: Sequence[Sequence[Mapping[str, Any]]]) -> str:
+def groups_text(fits: Fits, by: Sequence[str], predictions: Predictions) -> str:
     """Each group's summary and predictions, or with many groups a line for each, and then the notes on the source."""
-    if len(groups) > MOST_SUMMARIES:
-        labelled = [(group.label, group.fit) for group in groups]
-        table = grid_text(tables.groups_table(", ".join(by), labelled, predictions))
-        return f"{table}\n\n{brief_text(groups)}"
+    if len(fits) > MOST_SUMMARIES:
+        labelled = [(label_text(key), fit) for key, fit in fits.items()]
+        return f"{grid_text(tables.groups_table(', '.join(by), labelled, predictions))}\n\n{brief_text(fits)}"
     parts = []
-    for group, predicted in zip(groups, predictions, strict=True):
+    for (key, fit), predicted in zip(fits.items(), predictions, strict=True):
         if by:
-            parts.append(printable(f"== {', '.join(by)}: {group.label} =="))
-        parts.append(summary_text(replace(group.fit, notes=()) if by else group.fit))
+            parts.append(printable(f"== {', '.join(by)}: {label_text(key)} =="))
+        parts.append(summary_text(replace(fit, notes=()) if by else fit))
         parts += [grid_text(tables.predictions_table(predicted))] if predicted else []
-    if by:
-        parts += map(printable, groups[0].fit.notes)
-    return "\n\n".join(parts)
+    return "\n\n".join([*parts, *map(printable, fit.notes if by else ())])
 
 
-def brief_text(groups: Sequence[Group]) -> str:
+def brief_text(fits: Fits) -> str:
     """A fit's summary without its tables, or a count of the groups and their rows."""
-    if len(groups) == 1:
-        return "\n".join(_lead(groups[0].fit))
-    used, skipped = (sum(getattr(group.fit, count) or 0 for group in groups) for count in ("n", "n_skipped"))
-    counts = f"{len(groups):,} groups: {used:,} rows used, {skipped:,} skipped for a missing value."
-    lines = [counts, tables.units_sentence(groups[0].fit), *groups[0].fit.notes]
-    return "\n".join(printable(line) for line in lines if line)
+    first = next(iter(fits.values()))
+    if len(fits) == 1:
+        return "\n".join(_lead(first))
+    used, skipped = (sum(getattr(fit, count) or 0 for fit in fits.values()) for count in ("n", "n_skipped"))
+    counts = f"{len(fits):,} groups: {used:,} rows used, {skipped:,} skipped for a missing value."
+    return "\n".join(printable(line) for line in (counts, tables.units_sentence(first), *first.notes) if line)
 
 
-def groups_json(groups: Sequence[Group], by: Sequence[str], predictions: Sequence[Sequence[Mapping[str, Any]]]) -> str:
+def groups_json(fits: Fits, by: Sequence[str], predictions: Predictions) -> str:
     """An object with the fit's fields, or with `by` a list of them."""
     objects = []
-    for (key, fit, *_), predicted in zip(groups, predictions, strict=True):
+    for (key, fit), predicted in zip(fits.items(), predictions, strict=True):
         fields = {name: value for name, value in fit.to_struct().items() if name != "model"}
         about = {"y": fit.response, "x": fit.model.predictors, "equation": fit.equation(), "terms": fit.terms()}
         group = {"group": _json_key(key)} if by else {}
@@ -122,7 +122,7 @@ def _json_key(key: Any) -> Any:
     return str(key) if isinstance(key, float) and not math.isfinite(key) else key
 
 
-def summary_html(fit: Fit) -> str:
+def summary_html(fit: Solution) -> str:
     lead = "<br>".join(map(html.escape, _lead(fit)))
     # The classes keep MathJax from reading a name with dollar signs as a formula.
     return f'<div class="tex2jax_ignore mathjax_ignore"><p>{lead}</p>{"".join(map(grid_html, _grids(fit)))}</div>'

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from regfuncs.core.model import defined
+from regfuncs.core.solution import Solution
 from regfuncs.core.worked import Worked
-from regfuncs.result import Fit
 
 Cell = str | float | int | None
 
@@ -57,7 +57,7 @@ INFLUENCE_TITLES = {
 }
 
 
-def statistics_table(fit: Fit) -> Grid:
+def statistics_table(fit: Solution) -> Grid:
     """The first of the three tables that Excel's Analysis ToolPak gives."""
     rows: list[tuple[Cell, ...]] = [
         ("Multiple R", None if fit.r2 is None else math.sqrt(fit.r2)),
@@ -69,7 +69,7 @@ def statistics_table(fit: Fit) -> Grid:
     return Grid("Regression Statistics", (), rows)
 
 
-def anova_table(fit: Fit) -> Grid:
+def anova_table(fit: Solution) -> Grid:
     model, residual, total = fit.anova()
     rows: list[tuple[Cell, ...]] = [
         (*model.values(), fit.f_stat, fit.p_value),
@@ -79,7 +79,7 @@ def anova_table(fit: Fit) -> Grid:
     return Grid("ANOVA", ("", "df", "SS", "MS", "F", "Significance F"), rows)
 
 
-def terms_table(fit: Fit, level: float = 0.95) -> Grid:
+def terms_table(fit: Solution, level: float = 0.95) -> Grid:
     rows: list[tuple[Cell, ...]] = [tuple(term.values()) for term in fit.terms(level)]
     if fit.model.has_intercept:
         rows[0] = ("Intercept", *rows[0][1:])
@@ -88,7 +88,7 @@ def terms_table(fit: Fit, level: float = 0.95) -> Grid:
     return Grid("Coefficients", header, rows)
 
 
-def summary_tables(fit: Fit) -> list[Grid]:
+def summary_tables(fit: Solution) -> list[Grid]:
     return [statistics_table(fit), anova_table(fit), terms_table(fit)]
 
 
@@ -102,7 +102,7 @@ def worked_table(worked: Worked) -> Grid:
     return Grid("Worked table", tuple(WORKED_TITLES.values()), rows)
 
 
-def rows_sentence(fit: Fit) -> str | None:
+def rows_sentence(fit: Solution) -> str | None:
     if fit.n is None:
         return None
     reason = "a missing value or a weight of 0" if fit.model.is_weighted else "a missing value"
@@ -110,14 +110,14 @@ def rows_sentence(fit: Fit) -> str | None:
     return f"{fit.n:,} {'row' if fit.n == 1 else 'rows'} used, {skipped}."
 
 
-def units_sentence(fit: Fit) -> str | None:
+def units_sentence(fit: Solution) -> str | None:
     if not fit.dates:
         return None
     per_day = ", so the slope is per day" if set(fit.dates) & set(fit.model.predictors) else ""
     return f"Dates in {' and '.join(fit.dates)} count as days since 1899-12-30{per_day}."
 
 
-def caveat(fit: Fit) -> str | None:
+def caveat(fit: Solution) -> str | None:
     """Why some statistics are undefined, if any are."""
     predictors = fit.model.predictors
     if fit.status == "out_of_range":
@@ -154,7 +154,7 @@ def predictions_table(predictions: Sequence[Mapping[str, Any]]) -> Grid:
 
 
 def groups_table(
-    by: str, groups: Sequence[tuple[str, Fit]], predictions: Sequence[Sequence[Mapping[str, Any]]]
+    by: str, groups: Sequence[tuple[str, Solution]], predictions: Sequence[Sequence[Mapping[str, Any]]]
 ) -> Grid:
     """A row for each labelled fit, with its fitted value at each point."""
     first = groups[0][1]

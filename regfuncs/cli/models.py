@@ -9,11 +9,12 @@ import click
 from regfuncs import render
 from regfuncs.core.plan import Options
 from regfuncs.errors import InputError
-from regfuncs.fitting.groups import fit_table
-from regfuncs.predictions import parse_point, predict_at
+from regfuncs.fitting.groups import by_key, fit_table
+from regfuncs.fitting.predictions import predict_at
 from regfuncs.sources.files.options import CHOICES, ReadOptions
 from regfuncs.sources.names import Selection
 from regfuncs.sources.opening import with_table
+from regfuncs.sources.points import parse_point
 
 
 def _single(*flags: str, default: Any = None, **settings: Any) -> Callable[..., Any]:
@@ -93,7 +94,7 @@ def fit(file: str, as_json: bool, predict: tuple[str, ...], **given: Any) -> Non
         raise InputError(f"{file} has no rows")
     points = [parse_point(text, groups[0].fit) for text in predict]
     predictions = [[predict_at(point, group) for point in points] for group in groups]
-    click.echo((render.groups_json if as_json else render.groups_text)(groups, by, predictions))
+    click.echo((render.groups_json if as_json else render.groups_text)(by_key(groups), by, predictions))
 
 
 @click.command()
@@ -106,5 +107,5 @@ def report(file: str, output: Path | None, exercise: bool, force: bool, predict:
     from regfuncs.report.assembly import build_report
 
     path = output or Path(f"{'input' if file == '-' else Path(file.removesuffix('.gz')).stem}_report.xlsx")
-    click.echo(render.brief_text(build_report(path, file, *_parsed(given), predict, exercise, force)))
+    click.echo(render.brief_text(by_key(build_report(path, file, *_parsed(given), predict, exercise, force))))
     click.echo(f"Wrote {render.printable(str(path))}")

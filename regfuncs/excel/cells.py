@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from regfuncs.predictions import as_numbers
+from regfuncs.sources.points import as_numbers
 
 # Any, since xlwings takes any other annotation for the name of a converter.
 Cells: TypeAlias = Any

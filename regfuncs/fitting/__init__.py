@@ -1,13 +1,12 @@
-"""The Python interface: `fit`, `fit_by` and `write_report`."""
+"""The Python interface: `fit` and `fit_by`."""
 
 import os
 from collections.abc import Hashable
-from pathlib import Path
 from typing import Any
 
 from regfuncs.core.plan import Options
 from regfuncs.errors import InputError
-from regfuncs.fitting.groups import fit_table
+from regfuncs.fitting.groups import by_key, fit_table
 from regfuncs.fitting.memory import fit_variables, fit_variables_by
 from regfuncs.result import Fit
 from regfuncs.sources.arrays import is_scalar
@@ -37,7 +36,7 @@ def fit(
     than `min_n` complete rows there is no fit. The other keywords settle what a file leaves open, as on the command
     line: `sheet`, `rows`, `separator`, `encoding`, `decimal`, `dates`, `missing`, `totals` and `labels`.
     """
-    source, wanted = _source(y, x, weights, None, data, reading)
+    source, wanted = choose_source(y, x, weights, None, data, reading)
     options = Options(intercept, degree, min_n)
     if isinstance(source, Variables):
         return fit_variables(source, options)
@@ -63,43 +62,14 @@ def fit_by(
     """
     if by is None:
         raise InputError("by is None; give the groups' labels, or use fit")
-    source, wanted = _source(y, x, weights, by, data, reading)
+    source, wanted = choose_source(y, x, weights, by, data, reading)
     options = Options(intercept, degree, min_n)
     if isinstance(source, Variables):
         return fit_variables_by(source, options)
-    groups = with_table(source, wanted, ReadOptions(**reading), lambda table: fit_table(table, options))
-    return {group.key: group.fit for group in groups}
+    return with_table(source, wanted, ReadOptions(**reading), lambda table: by_key(fit_table(table, options)))
 
 
-def write_report(
-    path: str | os.PathLike[str],
-    y: Any,
-    x: Any,
-    weights: Any = None,
-    intercept: bool = True,
-    degree: int = 1,
-    *,
-    data: Any = None,
-    by: Any = None,
-    predict: Any = None,
-    exercise: bool = False,
-    overwrite: bool = False,
-    **reading: Any,
-) -> Path:
-    """Write a workbook that shows how the fit is found, with live formulas and charts, and return its path.
-
-    The data are given as for `fit` and `fit_by`. `predict` is one value of x or a list of them. `exercise` writes
-    questions and answers instead. An existing file is replaced only with `overwrite`.
-    """
-    from regfuncs.report.assembly import build_report
-
-    source, wanted = _source(y, x, weights, by, data, reading)
-    target, options = Path(path).expanduser(), Options(intercept, degree)
-    build_report(target, source, wanted, ReadOptions(**reading), options, predict, exercise, overwrite)
-    return target
-
-
-def _source(y: Any, x: Any, weights: Any, by: Any, data: Any, reading: dict[str, Any]) -> tuple[Any, Selection]:
+def choose_source(y: Any, x: Any, weights: Any, by: Any, data: Any, reading: dict[str, Any]) -> tuple[Any, Selection]:
     """Variables for whatever is in memory. Other data stay as they are, with the columns to read from them."""
     if reading:
         _check_reading(reading, data)

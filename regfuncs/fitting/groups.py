@@ -4,10 +4,11 @@ import datetime as dt
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from regfuncs.core.names import label_text
 from regfuncs.core.plan import Options, check_names
 from regfuncs.duck.types import is_date
 from regfuncs.result import Fit
-from regfuncs.sources.labels import joined, label_text, missing_last
+from regfuncs.sources.labels import joined, missing_last
 from regfuncs.sources.table import Table
 
 _ZONED = "timestamp with time zone"
@@ -22,6 +23,10 @@ class Group(NamedTuple):
     @property
     def label(self) -> str:
         return label_text(self.key)
+
+
+def by_key(groups: list[Group]) -> dict[Any, Fit]:
+    return {group.key: group.fit for group in groups}
 
 
 def fit_call(table: Table, options: Options) -> str:

@@ -1,1 +1,37 @@
 """The report: a workbook whose formulas restate the fit, saved with the core's values in them."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from regfuncs.core.plan import Options
+from regfuncs.fitting import choose_source
+from regfuncs.sources.files.options import ReadOptions
+
+
+def write_report(
+    path: str | os.PathLike[str],
+    y: Any,
+    x: Any,
+    weights: Any = None,
+    intercept: bool = True,
+    degree: int = 1,
+    *,
+    data: Any = None,
+    by: Any = None,
+    predict: Any = None,
+    exercise: bool = False,
+    overwrite: bool = False,
+    **reading: Any,
+) -> Path:
+    """Write a workbook that shows how the fit is found, with live formulas and charts, and return its path.
+
+    The data are given as for `fit` and `fit_by`. `predict` is one value of x or a list of them. `exercise` writes
+    questions and answers instead. An existing file is replaced only with `overwrite`.
+    """
+    from regfuncs.report.assembly import build_report
+
+    source, wanted = choose_source(y, x, weights, by, data, reading)
+    target, options = Path(path).expanduser(), Options(intercept, degree)
+    build_report(target, source, wanted, ReadOptions(**reading), options, predict, exercise, overwrite)
+    return target

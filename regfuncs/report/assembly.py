@@ -7,7 +7,6 @@ from typing import Any
 from regfuncs.core.plan import Options
 from regfuncs.errors import InputError
 from regfuncs.fitting.groups import Group
-from regfuncs.predictions import read_points
 from regfuncs.report import residuals
 from regfuncs.report.charts import Place
 from regfuncs.report.derivation import FIRST_ROW
@@ -24,6 +23,7 @@ from regfuncs.report.worked import write_worked
 from regfuncs.sources.files.options import ReadOptions
 from regfuncs.sources.names import Selection
 from regfuncs.sources.opening import with_table
+from regfuncs.sources.points import read_points
 from regfuncs.sources.table import Table
 
 MOST_GROUPS = 100_000

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from regfuncs import tables
-from regfuncs.predictions import as_numbers, predict_at
+from regfuncs.fitting.predictions import predict_at
 from regfuncs.report import styles, worked
 from regfuncs.report.derivation import FIRST_ROW, HEADER_ROW, legend, write_data, write_heading
 from regfuncs.report.live import Live, factor, guarded, text, written
 from regfuncs.report.sentences import equation
 from regfuncs.report.sheet import Sheet
 from regfuncs.report.subject import Subject
+from regfuncs.sources.points import as_numbers
 
 QUESTION_SPAN = 8
 _LINE_QUESTIONS = (

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from openpyxl.utils import get_column_letter
 
-from regfuncs.predictions import as_numbers, predict_at
+from regfuncs.fitting.predictions import predict_at
 from regfuncs.report import styles
 from regfuncs.report.derivation import FIRST_ROW, HEADER_ROW, Derivation, write_heading
 from regfuncs.report.live import Live, guarded, text, when
 from regfuncs.report.residuals import Errors
 from regfuncs.report.sheet import Sheet
+from regfuncs.sources.points import as_numbers
 from regfuncs.tables import INTERVAL_TITLES
 
 SPARE_ROWS = 6

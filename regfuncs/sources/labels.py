@@ -11,8 +11,6 @@ from regfuncs.errors import InputError
 from regfuncs.sources.arrays import is_missing, is_scalar, library_of
 from regfuncs.sources.predictors import named_columns
 
-MISSING_LABEL = "(missing)"
-
 
 class Groups(NamedTuple):
     codes: np.ndarray  # for each row, its key's place
@@ -31,10 +29,6 @@ def key_of(label: Any) -> Hashable:
 def joined(labels: Sequence[Any]) -> Hashable:
     """The key for one label from each grouping column."""
     return key_of(labels[0] if len(labels) == 1 else labels)
-
-
-def label_text(key: Hashable) -> str:
-    return ", ".join(map(label_text, key)) if isinstance(key, tuple) else MISSING_LABEL if key is None else str(key)
 
 
 def missing_last(key: Hashable) -> tuple[bool, Any]:

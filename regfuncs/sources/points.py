@@ -1,4 +1,4 @@
-"""Predictions that a user asks for by value, and whether they reach beyond the data."""
+"""The points at which a user asks for predictions: command-line text, values, rows or mappings."""
 
 import datetime as dt
 import math
@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 
 from regfuncs.core.names import matches
+from regfuncs.core.solution import Solution
 from regfuncs.errors import InputError
-from regfuncs.fitting.groups import Group
-from regfuncs.result import Fit
 from regfuncs.sources.arrays import as_floats, is_scalar, to_column
 from regfuncs.sources.predictors import column_names, named_row, pick_named
 
 
-def parse_point(text: str, fit: Fit) -> tuple[Any, ...]:
+def parse_point(text: str, fit: Solution) -> tuple[Any, ...]:
     """A command line's value of x: `18`, `2030-01-01`, or for several predictors `3.2,110` or `hp=110,wt=3.2`."""
     names = fit.model.predictors
     parts = [part.strip() for part in text.split(",")]
@@ -48,18 +47,7 @@ def as_numbers(point: Sequence[Any]) -> list[float]:
     return [float(as_floats(to_column([value], "x"))[0]) for value in point]
 
 
-def is_extrapolation(point: Sequence[Any], group: Group) -> bool:
-    """Whether any predictor is outside its range in the rows that were fitted."""
-    pairs = zip(as_numbers(point), map(as_numbers, group.ranges), strict=True)
-    return any(value < low or value > high for value, (low, high) in pairs)
-
-
-def predict_at(point: Sequence[Any], group: Group) -> dict[str, Any]:
-    x = dict(zip(group.fit.model.predictors, point, strict=True))
-    return {"x": x, **group.fit.interval(x), "extrapolation": is_extrapolation(point, group)}
-
-
-def read_points(given: Any, fit: Fit) -> list[tuple[Any, ...]]:
+def read_points(given: Any, fit: Solution) -> list[tuple[Any, ...]]:
     """`predict=` as points: one point or a list of them. A point is a value, a row, a mapping or command-line text."""
     if given is None:
         return []

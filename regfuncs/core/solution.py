@@ -1,0 +1,115 @@
+"""A solved fit: its statistics, its stored model, and what follows from those alone."""
+
+import math
+import struct
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Generic, Self, TypeVar, overload
+
+from regfuncs.core.equation import equation
+from regfuncs.core.layout import FIRST_LINE_STAT, MODEL_VERSION, STAT_COUNT, Stat, Status
+from regfuncs.core.model import Model
+from regfuncs.core.plan import NAME_SEPARATOR
+from regfuncs.core.stored import read_model
+from regfuncs.errors import InputError
+
+T = TypeVar("T")
+STATS = struct.Struct(f"{STAT_COUNT}d")
+
+
+class _Statistic(Generic[T]):
+    """A field of the fit, unpacked only when it is read."""
+
+    def __init__(self, kind: type[T]) -> None:
+        self.kind: Any = kind
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.index = Stat[name].value
+
+    @overload
+    def __get__(self, fit: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, fit: "Solution", owner: type) -> T | None: ...
+    def __get__(self, fit: "Solution | None", owner: type) -> Any:
+        if fit is None:
+            return self
+        value = STATS.unpack(fit._stats)[self.index]
+        return None if value != value or (self.index >= FIRST_LINE_STAT and not fit.is_line) else self.kind(value)
+
+
+@dataclass(frozen=True, repr=False)
+class Solution:
+    """The fields of SQL's `regr_fit`. An undefined statistic is None."""
+
+    _stats: bytes
+    model: Model
+    response: str = "y"
+    dates: tuple[str, ...] = ()
+    notes: tuple[str, ...] = field(default=(), compare=False)
+
+    n = _Statistic(int)
+    n_skipped = _Statistic(int)
+    intercept = _Statistic(float)
+    r2 = _Statistic(float)
+    adj_r2 = _Statistic(float)
+    sigma = _Statistic(float)
+    df = _Statistic(int)
+    f_stat = _Statistic(float)
+    p_value = _Statistic(float)
+    slope = _Statistic(float)
+    slope_se = _Statistic(float)
+    intercept_se = _Statistic(float)
+    r = _Statistic(float)
+    x_mean = _Statistic(float)
+    y_mean = _Statistic(float)
+    ss_x = _Statistic(float)
+    ss_y = _Statistic(float)
+    ss_xy = _Statistic(float)
+
+    @property
+    def status(self) -> str:
+        """`ok`, or why something is undefined: `collinear`, `constant_x`, `too_few_rows` or `out_of_range`."""
+        return Status(int(STATS.unpack(self._stats)[Stat.status])).name
+
+    @property
+    def coefficients(self) -> list[float | None]:
+        """The terms' coefficients, in order, without the intercept."""
+        return self.model.coefficients
+
+    @property
+    def is_line(self) -> bool:
+        """Whether this is a straight line in one x, and so has `slope`, `r` and the rest."""
+        return len(self.model.terms) == 1
+
+    @classmethod
+    def from_struct(cls, struct: Mapping[str, Any]) -> Self:
+        """The fit that `regr_fit` returned, fetched from a query, a table or a Parquet file."""
+        model = read_model(struct)
+        try:
+            numbers = {**struct, "status": Status[struct["status"]]}
+            values = [math.nan if (value := numbers.get(stat.name)) is None else float(value) for stat in Stat]
+            if math.inf in map(abs, values) or values[Stat.r2] < 0:
+                raise ValueError("a statistic is out of its range")
+            return cls(STATS.pack(*values), model)
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
+            raise InputError(f"this is not a whole fit ({error!r}); pass the struct that regr_fit returned") from None
+
+    def to_struct(self) -> dict[str, Any]:
+        """The fields of `regr_fit`'s struct, in its order."""
+        names = [stat.name for stat in Stat][: STAT_COUNT if self.is_line else FIRST_LINE_STAT]
+        names.insert(Stat.intercept + 1, "coefficients")
+        terms = NAME_SEPARATOR.join(self.model.terms)
+        model = {"version": MODEL_VERSION, "terms": terms, "numbers": self.model.numbers}
+        return {name: getattr(self, name) for name in names} | {"model": model}
+
+    def terms(self, level: float = 0.95) -> list[dict[str, Any]]:
+        """A row for each term, intercept first: estimate, standard error, t, p-value and confidence interval."""
+        return self.model.term_table(level)
+
+    def anova(self) -> list[dict[str, Any]]:
+        """The rows Regression, Residual and Total, each with `source`, `df`, `ss` and `ms`."""
+        return self.model.anova()
+
+    def equation(self) -> str | None:
+        """Like `y = -0.144848x + 6.40121`: six digits, more where the fitted values need them."""
+        return equation(self.model)
