@@ -211,3 +211,24 @@ def test_groups_in_memory_are_those_of_sql(rows, shape, weights):
     for one, other in zip(ours.values(), theirs.values(), strict=True):
         assert (one.n, one.n_skipped, one.status) == (other.n, other.n_skipped, other.status)
         assert [*one.coefficients, one.sigma] == list(map(close, [*other.coefficients, other.sigma]))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        pa.array([1, 1, 2, 2], pa.timestamp("ns")),
+        pa.array([1793511000, 1793511000, 1793514600, 1793514600], pa.timestamp("s", "America/New_York")),  # both 1:30
+        pa.array([0.0, -0.0, 1.0, 1.0]),
+    ],
+    ids=["nanoseconds", "the hour that repeats", "zeros"],
+)
+def test_labels_that_are_easily_confused(as_data, labels):
+    assert [fit.slope for fit in regfuncs.fit_by("g", "y", "x", data=as_data(g=labels, x=X, y=Y)).values()] == [1, -1]
+
+
+def test_a_report_on_a_group_of_both_zeros(tmp_path, con):
+    data = con.from_arrow(pa.table({"g": [0.0, -0.0, -0.0, 0.0], "x": X, "y": Y}))
+    book = openpyxl.load_workbook(
+        regfuncs.write_report(tmp_path / "r.xlsx", "y", "x", data=data, by="g"), data_only=True
+    )
+    assert ("0.0", 4, 1.5, 0.8) in [row[:4] for row in book["Groups"].values]

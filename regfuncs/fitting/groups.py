@@ -70,7 +70,10 @@ def fit_table(table: Table, options: Options, ranges: bool = False) -> list[Grou
 
     dates = tuple(name for alias, name in selection.variables().items() if is_date(types[alias]))
     groups = []
-    for key, row in zip(_keys(table, [row[: len(by)] for row in results]), results, strict=True):
+    keys = _keys(table, [row[: len(by)] for row in results])
+    if len(set(keys)) < len(keys):  # Python's types cannot tell them apart, as with nanoseconds
+        keys = [joined(row[len(by)]) for row in results]
+    for key, row in zip(keys, results, strict=True):
         identity, _, struct, *found = row[len(by) :]
         fit = Fit.from_struct(struct)
         fit = replace(

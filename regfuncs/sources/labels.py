@@ -1,6 +1,7 @@
 """Groups' keys: what a label stands for, and which rows of a sequence share one."""
 
 import contextlib
+import datetime as dt
 import sys
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
@@ -23,6 +24,8 @@ def key_of(label: Any) -> Hashable:
         return tuple(map(key_of, label.values() if isinstance(label, dict) else label))
     if is_missing(label):
         return None
+    if isinstance(label, dt.datetime) and label.tzinfo:  # within one zone, the hour that repeats would compare equal
+        return label.astimezone(dt.UTC)
     return str(label) if type(label).__name__ in ("Period", "Interval") else label
 
 
@@ -74,6 +77,8 @@ def _group_column(labels: Any) -> Groups:
 
 def _encode(labels: Any) -> tuple[np.ndarray, list[Any], bool]:
     """Each row's place among the distinct labels, those labels, and whether their order is their type's own."""
+    if str(getattr(labels, "dtype", "")) == "Datetime(time_unit='ns', time_zone=None)":
+        labels = labels.to_numpy()  # Polars would list it in microseconds
     library = library_of(labels)
     with contextlib.suppress(TypeError, NotImplementedError):  # lists and the like are taken one by one
         if library == "pandas":
@@ -97,7 +102,8 @@ def _encode(labels: Any) -> tuple[np.ndarray, list[Any], bool]:
         if type(labels) is np.ndarray and labels.dtype.kind != "O":
             firsts, codes = _distinct(labels)
             values = labels[firsts]  # nanoseconds would be listed as integers
-            return codes, values.astype(str(values.dtype).replace("[ns]", "[us]")).tolist(), False
+            coarse = values.astype(str(values.dtype).replace("[ns]", "[us]"))
+            return codes, coarse.tolist() if len(np.unique(coarse)) == len(values) else list(values), False
     listed = next(
         (getattr(labels, way)() for way in ("to_pylist", "to_list", "tolist") if hasattr(labels, way)), labels
     )

@@ -71,7 +71,7 @@ def select(
                 f"column {name!r} of {source} is {relation.types[at]}, not numbers or dates; convert it first"
             )
     for alias, at in positions.items():
-        if alias[0] == "g" and kinds[at] in ("float", "double"):
-            outputs[alias] = f"CASE WHEN NOT isnan(#{at + 1}) THEN #{at + 1} END"
+        if alias[0] == "g" and kinds[at] in ("float", "double"):  # adding 0 turns -0 into 0
+            outputs[alias] = f"CASE WHEN NOT isnan(#{at + 1}) THEN #{at + 1} + 0 END"
     rows = relation.project(", ".join(f"{sql} AS {alias}" for alias, sql in outputs.items()))
     return Table(rows, selection, source, notes)
