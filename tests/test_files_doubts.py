@@ -117,7 +117,7 @@ FITS = {
     **{f"a total labelled {label}": (f"{SHOPS} / {label},100,192", 0.12, 4) for label in ("Total UK", "All", "合计")},
     **{f"means labelled {label}": (f"{SHOPS} / {label},25,48", 0.12, 4) for label in ("Avg", "All", "Mean:")},
     "sums and means without labels": (f"{SHOPS} / ,100,192 / ,25,48", 0.12, 4),
-    "statistics": (f"{SHOPS} / Mean,25,48 / SD,12.91,13.78 / Min,10,31 / Max,40,64 / N,4,4", 0.12, 4),
+    "statistics": (f"{SHOPS} / Mean,25,48 / SD,12.91,13.78 / Min,10,31 / Max,40,64 / Count,4,4", 0.12, 4),
     "a rounded total, dropped": (f"{SHOPS} / Total UK,101,193", {"totals": "drop"}, 0.12, 4),
     "totals above their groups": (TOPPED, SIX, 6),
     "totals of y beside a weighted mean of x": (
@@ -137,8 +137,32 @@ FITS = {
         5,
     ),
     **{f"a last row for {name}": (SHOPS.replace("D,", f"{name},"), 0.12, 4) for name in ("Max", "SD", "All Saints")},
+    "a state that sorts last": ("s,x,y / ND,1,2 / ND,2,3 / SD,3,5 / SD,4,4", 0.8, 4),
     "a side note": ("x,y,note / 1,2, / 2,3, / 3,5, / 4,4,Average", 0.8, 4),
     "a side note without a header": ("x,y,, / 1,2,, / 2,3,, / 3,5,, / 4,4,,Average", 0.8, 4),
+    "a note on two lines": ('x,y,note / 1,2,"two / lines" / 2,3, / 3,5, / 4,4,', 0.8, 4),
+    "lap times, some whole": (with_x("1:58.5", "1:59", "1:59.5", "2:00"), 1.6 * 86400, 4),
+    **{
+        f"a second header row of {row}": (SHOPS.replace("y / ", f"y / {row} / "), 0.12, 4)
+        for row in ("Shop,2023,2024", ",$000,(000)", ",'000,'000", "(1),(2),(3)")
+    },
+    "a word after some rows": ("x y / 1 2 / 2 3 / 3 5 / 4 4 Provisional", 0.8, 4),
+    "an en dash for minus": (with_x("–1", 0, 1, 2), 0.8, 4),
+    "decimal years": (with_x(1990.1, 1991.1, 1992.1, 1993.1), 0.8, 4),
+    "months like 2020:01": (with_x(*map("2020:0{}".format, X)), days(*[(2020, x, 1) for x in X]), 4),
+    "compact dates, day first": (with_x(30122023, 31122023, 1012024, "02012024"), {"dates": "day-first"}, 0.8, 4),
+    "rows after a total, kept": (
+        f"{SHOPS} / Total,100,192 / E,50,58",
+        {"rows": "1:"},
+        slope([52, 31, 64, 45, 58], [10, 20, 30, 40, 50]),
+        5,
+    ),
+    "rows after a total, dropped": (f"{SHOPS} / Total,100,192 / Prior year,90,180", {"totals": "drop"}, 0.12, 4),
+    "a label far to the right": (
+        "a,b,c,d,e,f,x,y / " + " / ".join(f"1,2,3,4,n,{row}" for row in (*SHOPS.split(" / ")[1:], "Subtotal,100,192")),
+        0.12,
+        4,
+    ),
     "a label on two lines": ('item,x,y / "a / b",1,2 / "c, d / e, f",2,3 / g,3,5 / 8" pipe,4,4', 0.8, 4),
 }
 
@@ -194,6 +218,28 @@ REFUSALS = {
     },
     "K and M": (with_x("199.65K", "1.2M", "3M"), "'199.65K'.*K and M are not read"),
     "K and M throughout": ("x,y / 199.65K,1K / 1.2M,2K", "K and M are not read"),
+    "one code behind another": (coded(-9999) + " / 40,-8888", "--missing -9999,"),
+    **{
+        f"a fill of {code}": (coded(code), "far from the other values") for code in ("9.96921e36", "-1e34", 32767, 7777)
+    },
+    "minutes beside hours": (with_x("58:10", "59:30", "1:01:05"), "row 4.*hours, minutes and seconds"),
+    "quarters or months": (
+        "x,y / " + " / ".join(f"{year}0{q},{q}" for year in range(2000, 2004) for q in X),
+        "a quarter",
+    ),
+    "a row after the total": (
+        f"{SHOPS} / Total,100,192 / Prior year,90,180",
+        "row 7 .*follows.*--rows 1: or --totals drop",
+    ),
+    **{f"a last row for {label}": (f"{SHOPS} / {label},26,50", label) for label in ("All ages", "Weighted average")},
+    "a category that is the others' total": (
+        "sex,x,y / F,1,10 / F,2,12 / F,3,15 / M,1,11 / M,2,14 / M,3,13 / Total,1,21 / Total,2,26 / Total,3,28",
+        "row 8 .*'Total'.*--totals",
+    ),
+    "subtotals that only the grand total shows": (
+        "r,x,y / East,60,147 / A,10,52 / B,20,31 / C,30,64 / West,90,103 / D,40,45 / E,50,58 / Grand Total,150,250",
+        "row 9 .*subtotals without a label",
+    ),
     "times beside numbers": (with_x("1:30", "2:30", 90), "row 4.*one unit"),
 }
 

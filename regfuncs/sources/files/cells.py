@@ -13,7 +13,12 @@ NATIVE = "\ue000"
 _CURRENCY = r"[A-Z]{0,2}[$¢-¥₠-₿฿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|kr|zł|Kč"
 MISSING = rf"(?i:|na|n/a|n\.a\.|#n/a|-?nan|<na>|nat|null|none|\\n)|(?:{_CURRENCY})? *[-–—−.…?:*]+ *(?:{_CURRENCY})?"
 TRUTH = {"true": 1, "false": 0}
-TIME = r"-?[0-9]{1,6}:[0-5][0-9](?::[0-5][0-9])?(?:[.,][0-9]+)?(?: ?[AaPp][Mm])?"
+TIMES = {
+    "h:m": r"-?[0-9]{1,3}:[0-5][0-9]",
+    "m:s": r"-?[0-9]{1,3}:[0-5][0-9][.,][0-9]+",
+    "h:m:s": r"-?[0-9]{1,6}:[0-5][0-9]:[0-5][0-9](?:[.,][0-9]+)?",
+    "clock": r"[0-9][0-9]?:[0-5][0-9](?::[0-5][0-9](?:[.,][0-9]+)?)? ?[AaPp][Mm]",
+}
 
 STRAYS = ("_", "+-")  # DuckDB's cast would take 2_0 and +-2 for numbers
 SIGNS = {"point": ".", "comma": ","}
@@ -24,14 +29,14 @@ DIGITS = {  # for each decimal mark, with groups of thousands or India's groups
 }
 POWER = r"[eE][-+]?[0-9]+"
 _NUMBER = re.compile(
-    rf"((?:[-+−( ]|{_CURRENCY})*)([0-9](?:[0-9.,'’ ]*[0-9])?\.?|[.,][0-9]+)({POWER})?((?:[-) %]|{_CURRENCY})*)"
+    rf"((?:[-+−–( ]|{_CURRENCY})*)([0-9](?:[0-9.,'’ ]*[0-9])?\.?|[.,][0-9]+)({POWER})?((?:[-) %]|{_CURRENCY})*)"
 )
-_NEGATIONS = {("", ""), ("+", ""), ("-", ""), ("−", ""), ("", "-"), ("(", ")")}
+_NEGATIONS = {("", ""), ("+", ""), ("-", ""), ("−", ""), ("–", ""), ("", "-"), ("(", ")")}
 _SHAPE = str.maketrans("12345678", "9" * 8)  # which digit makes no difference, but for a leading zero
 _ODD_FORMS, _PLAIN_FORMS = "０１２３４５６７８９．，－＋％（）＄\u00a0\u2009\u202f\u3000", "0123456789.,-+%()$    "
 _TIDY = str.maketrans(_ODD_FORMS, _PLAIN_FORMS)
 
-is_missing, is_time = re.compile(MISSING).fullmatch, re.compile(TIME).fullmatch
+is_missing, is_time = re.compile(MISSING).fullmatch, re.compile("|".join(TIMES.values())).fullmatch
 
 
 class Sample(NamedTuple):

@@ -1,5 +1,6 @@
 """The rules for a column of dates: each way that they are written, and which part is the day."""
 
+import datetime as dt
 import functools
 import re
 from collections import Counter
@@ -38,6 +39,11 @@ _COMPACT = {  # dates that are also numbers: the decimals that each is written w
     "%m.%Y": (4, rf"(?:[1-9]|{_MONTH})\.{_YEAR}"),
     "%Y.%m": (2, rf"{_YEAR}\.{_MONTH}"),
 }
+_UNCLEAR = {  # these are dates only on the user's word
+    "day-first": {"%d%m%Y": (0, _DAY + _MONTH + _YEAR)},
+    "month-first": {"%m%d%Y": (0, _MONTH + _DAY + _YEAR)},
+    "year-first": {"%y%m%d": (0, r"\d\d" + _MONTH + _DAY)},
+}
 _NAMED_FOR_TIME = re.compile(r"(?i)dat[eu]|day|month|monat|time|period|yyyy").search
 
 
@@ -62,7 +68,7 @@ def _format_of_shape(cell: str, order: str | None) -> str | None:
     kinds = [{1: "n", 2: "n", 4: "Y"}.get(len(p), "?") if p.isdigit() else "b" * (p in ("%b", "%B")) for p in parts]
     gaps = "".join(part for part, kind in zip(parts, kinds, strict=True) if not kind and part not in ("%a", "%A"))
     run = "".join(kinds)
-    allowed = r"[-/., ']*" if "b" in run else r"[, ]*([-/.]) ?\1 ?\.?" if len(run) == 3 else "[-/M]"
+    allowed = r"[-/., ']*" if "b" in run else r"[, ]*([-/.]) ?\1 ?\.?" if len(run) == 3 else "[-/:]|-?M"
     if run not in _FIELDS or not re.fullmatch(allowed, gaps) or re.fullmatch(r"\d+\D\d+\D\d|\d{4}\D\d", cell):
         return None
     fields = iter((_FIELDS | _ORDERED.get(order or "", {}))[run])
@@ -114,6 +120,7 @@ def read_dates(cell: str, alias: str, samples: Sequence[Sample], given: str | No
         doubt(r"%[bB]\W*%y", f"{may_be_days} AND {few_months}", f"which could be a month and a day; {_IN_FULL}")
         is_span = highest(f"(({year} + 1) % 100 <> {month})::INTEGER") + " = 0"
         doubt(r"%Y[-/]%m$", is_span, f"which could be a span of two years; {_IN_FULL}")
+        doubts += [_quarters(alias, sample, place) for sample, form in formats.items() if form == "%Y:%m"][:1]
     return Reading(f"coalesce({', '.join(ways)})", f"CASE WHEN {is_sound} THEN {value} END", doubts, is_date=True)
 
 
@@ -122,20 +129,41 @@ def _parsed(text: str, form: str) -> str:
     return f"try(make_timestamp(epoch_us({value})))" if "%z" in form else value
 
 
-def read_compact_dates(numbers: Reading, samples: Sequence[Sample], given: str | None, place: Place) -> Reading | None:
+def read_compact_dates(
+    numbers: Reading, alias: str, samples: Sequence[Sample], given: str | None, place: Place
+) -> Reading | None:
     """For a column of numbers that are all, or nearly all, like 20240131, 202401 or 01.2024."""
     cells = {sample.cell.lstrip(NATIVE) for sample in samples}
-    for form, (decimals, pattern) in _COMPACT.items() if given != "none" and len(cells) > 1 else ():
-        # A spreadsheet drops the zero from 01.2020.
-        padded = {cell: re.sub(r"(?<=\.)\d+", lambda m, n=decimals: m[0].ljust(n, "0"), cell) for cell in cells}  # type: ignore[misc]
-        dates = {cell for cell in cells if re.fullmatch(pattern, padded[cell])}
-        if len(dates) < 0.9 * len(cells) or all(cell.startswith("1.") for cell in dates):  # as exchange rates are
+    unclear = {form: way for order, ways in _UNCLEAR.items() if given in (None, order) for form, way in ways.items()}
+    for form, (decimals, pattern) in (_COMPACT | unclear).items() if given != "none" and len(cells) > 1 else ():
+        width = 0 if decimals else len(f"{dt.date(2000, 1, 1):{form}}")
+        dates = {cell for cell in cells if re.fullmatch(pattern, _padded(cell, width, decimals))}
+        # Exchange rates of 1.20-something, and decimal years, would all be in one month.
+        months = {cell.split(".")[form[1] == "Y"] for cell in dates} if decimals else dates
+        if len(dates) < 0.9 * len(cells) or len(months) < 2:
+            continue
+        is_shown = bool(given or len(dates) > 12 or _NAMED_FOR_TIME(place.name))
+        if form in unclear and not is_shown:
             continue
         text = f"TRY_CAST({numbers.sql} AS DECIMAL(18, {decimals}))::VARCHAR"
+        text = f"if(strlen({text}) < {width}, '0' || {text}, {text})" if form in unclear else text
         sql = f"CASE WHEN regexp_full_match({text}, '{pattern}') THEN try_strptime({text}, '{form}') END"
-        remedy = f"--dates {'month' if form[1] == 'm' else 'year'}-first or --dates none"
-        doubt = Doubt("true", f"{place.of(samples[0])}, which could be a date or a number; give {remedy}")
-        is_shown = given or len(dates) > 12 or _NAMED_FOR_TIME(place.name)
+        order = {"d": "day", "m": "month"}.get(form[1], "year")
+        remedy = f"give --dates {order}-first or --dates none"
+        doubts = [Doubt("true", f"{place.of(samples[0])}, which could be a date or a number; {remedy}")]
+        if given or (is_shown and form not in unclear):
+            doubts = [] if given or "%d" in form else [_quarters(alias, samples[0], place)]
         note = f"Read {place.name} as dates, like {min(dates)}; --dates none keeps them numbers."
-        return Reading(numbers.guess, sql, [] if is_shown else [doubt], True, note)
+        return Reading(numbers.guess, sql, doubts, True, note)
     return None
+
+
+def _padded(cell: str, width: int, decimals: int) -> str:
+    """With the zeros that a spreadsheet drops from 01022020 and 01.2020."""
+    whole, point, fraction = cell.partition(".")
+    return whole.zfill(width if len(whole) == width - 1 else 0) + point + fraction.ljust(decimals * bool(point), "0")
+
+
+def _quarters(alias: str, sample: Sample, place: Place) -> Doubt:
+    condition = f"{highest(f'month({alias})')} = 4 AND {highest(f'year({alias})')} > {lowest(f'year({alias})')}"
+    return Doubt(condition, f"{place.of(sample)}, which could be a quarter; write 2026 Q1, or give --dates year-first")

@@ -16,7 +16,7 @@ from regfuncs.sources.files import delimited, records
 from regfuncs.sources.files.grid import Irregular, Parsed, copy_rows
 from regfuncs.sources.files.header import find_layout, take_head
 from regfuncs.sources.files.options import ReadOptions
-from regfuncs.sources.files.reading import load, stream
+from regfuncs.sources.files.reading import is_parse_error, load, stream
 from regfuncs.sources.files.rules import Rules
 from regfuncs.sources.names import Selection
 from regfuncs.sources.table import Table, TextColumnError, select
@@ -81,11 +81,14 @@ def _with_text(
     layout = find_layout(head, wanted, options.first, text.source, text.separator, text.row_names)
     rules = Rules(layout, options, text.separator)
     if grid := delimited.as_it_is(text, layout, options, Parsed()):
-        with contextlib.suppress(Irregular, duckdb.InvalidInputException):
+        try:
             with contextlib.suppress(duckdb.ConversionException):  # perhaps at the first NA
                 parsed = delimited.as_it_is(text, layout, options, rules.plain_columns(grid))
                 return work(stream(connection, rules, parsed or grid))
             return work(stream(connection, rules, grid))
+        except (Irregular, duckdb.Error) as error:
+            if isinstance(error, duckdb.Error) and not is_parse_error(error):
+                raise
         with contextlib.suppress(Irregular):
             return work(load(connection, rules, grid))
     with contextlib.closing(delimited.read_rows(text)) as rows:

@@ -56,6 +56,10 @@ def copy_rows(
                 count, is_wrong = len(cells), False
                 if count != width:
                     is_wrong = separator == " " or any(map(str.strip, cells[width:]))
+                    if separator == " " and count > width:  # words after a row of numbers, such as Provisional
+                        is_wrong = not all(map(str.isalpha, cells[width:])) or any(
+                            c[:1].isalpha() for c in cells[:width]
+                        )
                     cells += [""] * (width - count)
                 write([count if is_wrong else "", *[cells[at] for at in positions]])
             if number == last:

@@ -18,6 +18,7 @@ HEAD_ROWS, MOST_HEAD_ROWS = 200, 5000  # with values in them, and in all
 COMMENT = r" *(#+|%)(\s|$)"
 is_comment = re.compile(COMMENT).match
 _YEAR = re.compile(rf"{NATIVE}?(19|20)\d\d").fullmatch  # a column may be named for one
+_THOUSANDS = re.compile(r"[^\w\s.,-]+ ?000s?\W*|000s").fullmatch
 _UNIT = re.compile(r"[(\[].*[)\]]|.{0,3}")
 
 
@@ -88,11 +89,26 @@ def find_layout(
     ]:
         notes += [f"Left out the rows above the header, though row {above[0]} holds numbers."] * bool(values[-1])
 
+    if any(header) and len(body) > 2 and body[0][0] == header_row + 1 and _is_subheader(body):
+        header_row, body = header_row + 1, body[1:]
+        notes.append(f"Took row {header_row} as more of the header.")
+
     layout = Layout(header_row, header, body, Choice(wanted, {}, ()), source)
     kinds = [usual_kind(layout.cells(at)) for at in range(len(header))] if not (wanted.y and wanted.x) else []
     numbers, dates = ([at for at, found in enumerate(kinds) if found == kind] for kind in ("number", "date"))
     choice = choose(wanted, [title or f"column{at}" for at, title in enumerate(header, 1)], source, numbers, dates)
     return layout._replace(choice=choice._replace(notes=(*notes, *choice.notes)))
+
+
+def _is_subheader(body: Sequence[Row]) -> bool:
+    """Whether the first row's values are thousands such as $000, columns' numbers such as (1), or years."""
+    first, *rest = ([tidy(cell).removeprefix(NATIVE) for cell in cells] for _, cells in body)
+    at_values = [at for at, cell in enumerate(first) if is_value(cell) or _THOUSANDS(cell)]
+    values = [first[at] for at in at_values]
+    below = [cells[at] for cells in rest for at in at_values if at < len(cells) and is_value(cells[at])]
+    are_years = all(map(_YEAR, values)) and not any(re.fullmatch(r"[12]\d{3}(\.\d+)?", cell) for cell in below)
+    are_counted = values == [f"({number})" for number in range(1, len(values) + 1)]
+    return all(map(_THOUSANDS, values)) or (len(values) > 1 and (are_years or are_counted))
 
 
 def _values(cells: Sequence[str]) -> frozenset[int]:

@@ -9,7 +9,7 @@ from regfuncs.sources.files.cells import (
     NATIVE,
     POWER,
     SIGNS,
-    TIME,
+    TIMES,
     TRUTH,
     Doubt,
     Number,
@@ -52,6 +52,9 @@ def read_numbers(cell: str, alias: str, samples: Sequence[Sample], context: Cont
     needs_unit = "%" in units or ":" in units
     if len(clash := sorted(sample for unit, sample in units.items() if unit or needs_unit)) > 1:
         problems.append(_differs(place, clash, "one unit"))
+    forms = {form: sample for sample in times[::-1] for form in TIMES if re.fullmatch(TIMES[form], sample.cell)}
+    if forms.keys() >= {"h:m", "h:m:s"} and "m:s" not in forms:  # is 58:10 an hour less than 1:01:05, or days more?
+        problems.append(_differs(place, sorted([forms["h:m"], forms["h:m:s"]]), "hours, minutes and seconds"))
     doubts = [Doubt("true", problem) for problem in problems]
 
     cells = [sample.cell for sample in samples if sample in numbers or sample.cell.startswith(NATIVE)]
@@ -76,9 +79,10 @@ def read_numbers(cell: str, alias: str, samples: Sequence[Sample], context: Cont
     if numbers:
         ways.append(_dressed(cell, numbers, mark, is_sure))
     if times:
-        ways.append(_time(cell))
+        ways.append(_time(cell, list(forms)))
     ways.append(f"CASE lower(trim({cell})) {' '.join(f'WHEN {word!r} THEN {n}' for word, n in TRUTH.items())} END")
-    note = f"Times in {place.name} count as days; 1:30 is an hour and a half." if times else None
+    meaning = "; 1:30 is an hour and a half" * ("h:m" in forms and "m:s" not in forms)
+    note = f"Times in {place.name} count as days{meaning}." if times else None
     return Reading(guess, f"coalesce({', '.join(ways)})::DOUBLE", doubts, note=note, plain_mark=plain_mark)
 
 
@@ -126,7 +130,7 @@ def _dressed(cell: str, numbers: dict[Sample, Number], mark: str, is_sure: bool)
 
     # 7% is scaled as a decimal, so that it is the same double as 0.07.
     changes = {number.unit: "" for number in numbers.values() if number.unit} | dict.fromkeys(" '’)", "")
-    changes |= {"−": "-", "(": "-", "%": "e-2", ",."[mark == "comma"]: "", SIGNS[mark]: "."}
+    changes |= {"−": "-", "–": "-", "(": "-", "%": "e-2", ",."[mark == "comma"]: "", SIGNS[mark]: "."}
     text, written = cell, "".join(sample.cell for sample in numbers)
     for old, new in changes.items():
         if old != new and (old in written or old in ",."):
@@ -137,11 +141,13 @@ def _dressed(cell: str, numbers: dict[Sample, Number], mark: str, is_sure: bool)
     return f"CASE WHEN {test} THEN nullif(nullif({value}, 'inf'), '-inf') END"
 
 
-def _time(cell: str) -> str:
-    """In days, and as Excel reads them: 1:30 has hours and minutes, and 1:30.5 minutes and seconds."""
+def _time(cell: str, forms: list[str]) -> str:
+    """In days, and as Excel reads them: 1:30 has hours and minutes, unless one like 1:30.5 is among them."""
     bare = f"replace(trim({cell}, ' -AaPpMm'), ',', '.')"
     first, second, third = (f"TRY_CAST(split_part({bare}, ':', {part}) AS DOUBLE)" for part in (1, 2, 3))
     hours = f"CASE WHEN {cell} ILIKE '%m%' THEN {first} % 12 + 12 * ({cell} ILIKE '%p%')::INTEGER ELSE {first} END"
     seconds = f"3600 * {hours} + 60 * {second} + coalesce({third}, 0)"
-    seconds = f"CASE WHEN {third} IS NULL AND contains({bare}, '.') THEN 60 * {first} + {second} ELSE {seconds} END"
-    return f"CASE WHEN {matches_sql(cell, TIME)} THEN {seconds} / if(contains({cell}, '-'), -86400, 86400) END"
+    if "m:s" in forms:
+        seconds = f"CASE WHEN {third} IS NULL THEN 60 * {first} + {second} ELSE {seconds} END"
+    is_known = matches_sql(cell, "|".join(TIMES[form] for form in forms))
+    return f"CASE WHEN {is_known} THEN ({seconds}) / if(contains({cell}, '-'), -86400, 86400) END"

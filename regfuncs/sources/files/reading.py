@@ -58,6 +58,11 @@ def stream(connection: duckdb.DuckDBPyConnection, rules: Rules, grid: Grid) -> T
     return Table(rows, rules.layout.choice.selection, rules.layout.source, notes, keys, audit)
 
 
+def is_parse_error(error: duckdb.Error) -> bool:
+    """Line breaks inside cells give an error of no particular class."""
+    return isinstance(error, duckdb.InvalidInputException) or type(error) is duckdb.Error
+
+
 def _extents(aliases: list[str]) -> str:
     """Each column's least value, greatest value and sum."""
     parts = [f"[{lowest(alias)}, {highest(alias)}, sum(sum({alias}::DOUBLE)) OVER ()]::DOUBLE[]" for alias in aliases]
@@ -103,8 +108,8 @@ class _Loaded:
         while query != (query := self._query()):
             try:
                 ((count,),) = self.ask(f"CREATE OR REPLACE TABLE cells AS {query}")
-            except (duckdb.InvalidInputException, duckdb.NotImplementedException):
-                if grid.rows is None:
+            except duckdb.Error as error:
+                if grid.rows is None or not is_parse_error(error):
                     raise
                 raise Irregular from None
             if grid.rows not in (None, count):
@@ -179,20 +184,30 @@ class _Loaded:
     def leave_out_totals(self) -> list[str]:
         choice, numbers = self.rules.options.totals, [alias for alias, it in self.readings.items() if not it.is_date]
         labelled = self.data.filter("coalesce(label, aside) IS NOT NULL")
-        at, labels, is_aside = labelled.project("at_row, coalesce(label, aside), label IS NULL").fetchnumpy().values()
+        is_group = " OR ".join(f"{alias} IS NOT DISTINCT FROM coalesce(label, aside)" for alias in self.rules.groups)
+        labelled = labelled.project(f"at_row, coalesce(label, aside), label IS NULL, {is_group or 'false'}")
+        at, labels, is_aside, is_grouped = labelled.fetchnumpy().values()
         if not len(at) and not _may_hold_total(self.rules, self.data.aggregate(_extents(numbers)).fetchall()[0][0]):
             return []
         values = ["at_row", *[f"coalesce({alias}::DOUBLE, 'nan') AS {alias}" for alias in numbers]]
         rows, *columns = self.data.project(", ".join(values)).fetchnumpy().values()
         places = np.searchsorted(rows, at)
-        found, doubts = totals.find_totals(columns, totals.Labelled(places, labels, is_aside))
+        labelled_rows = totals.Labelled(places, labels, is_aside, is_grouped)
+        found, doubts, grand_total = totals.find_totals(columns, labelled_rows, not self.rules.options.rows)
+        if grand_total is not None:
+            raise InputError(
+                f"row {self.row(rows[grand_total])} of {self.source} looks like a grand total, and shows that other"
+                " rows are subtotals without a label; export the table without them, or give --totals keep"
+            )
         if choice == "drop":
             named = {label for label in set(labels) if totals.is_labelled_total(label)}
             found = dict.fromkeys(doubts, "") | found
             found |= {place: label for place, label in zip(places.tolist(), labels, strict=True) if label in named}
         elif doubts:
             where = f"row {self.row(rows[min(doubts)])} of {self.source}"
-            raise InputError(f"{where} {doubts[min(doubts)]}; give --totals keep or --totals drop")
+            reason, header = doubts[min(doubts)], self.rules.layout.header_row
+            keep = f"--rows {header}:" if reason.startswith("follows") else "--totals keep"
+            raise InputError(f"{where} {reason}; give {keep} or --totals drop")
         if not found:
             return []
         self.mark(rows[list(found)].tolist(), Kind.TOTAL)

@@ -24,7 +24,7 @@ from regfuncs.sources.files.kinds import is_value, kind_of, usual_kind
 from regfuncs.sources.files.options import ReadOptions
 from regfuncs.sources.table import literal
 
-LABEL_COLUMNS = 4  # the first so many that are not fitted are searched for labels, and so is the first of text
+LABEL_COLUMNS = 4  # the first so many that are not fitted are searched for labels, and as many of text
 FEW_LABELS = 30
 
 
@@ -54,7 +54,9 @@ class Rules:
         named = [at for at in others[:50] if layout.titles[at] or not at or at < max(self.columns.values())]
         filled = [at for at in named if any(layout.cells(at))]
         texts = [at for at in named if self.kinds[at] == "text"]
-        self.labels = sorted({*filled[:LABEL_COLUMNS], *texts[:1], *self.groups.values()} - {*self.columns.values()})
+        self.labels = sorted(
+            {*filled[:LABEL_COLUMNS], *texts[:LABEL_COLUMNS], *self.groups.values()} - {*self.columns.values()}
+        )
         self.positions = sorted({0, *positions.values(), *self.labels, *named[:1]})
         self.marks = {
             mark
@@ -86,7 +88,9 @@ class Rules:
                 readings[alias] = dates.read_dates(cell, alias, found, given, place)
             else:
                 numbers = numerals.read_numbers(cell, alias, found, context, place)
-                readings[alias] = (alias != "w" and dates.read_compact_dates(numbers, found, given, place)) or numbers
+                readings[alias] = (
+                    alias != "w" and dates.read_compact_dates(numbers, alias, found, given, place)
+                ) or numbers
             if self.columns[alias] in grid.parsed:
                 readings[alias] = Reading(f"n{self.columns[alias]}", f"{alias}_guess", [])
         return readings
@@ -175,13 +179,14 @@ class Rules:
         )
         are_numbers = all(kind_of(titles[at]) != "text" for at in columns.values())
         has_digit = rf"{NATIVE}?[-+0-9.,:/ T]*[0-9]"
+        starts_as_number = literal(r"^[^('\pL]*[0-9]")
         signs_of_data = [
             *[f"{alias}_read IS NOT NULL" for alias in columns],
             *[_is_among(f"c{at}", self._known(at)) for at in self.labels],
             *[matches_sql(f"c{at}", has_digit) for at in self.labels],
             # Every cell says that it is missing, or was meant for a number.
             " AND ".join(
-                f"if({alias}_odd, regexp_matches(c{at}, '^[^(\\pL]*[0-9]'), NOT starts_with(trim(c{at}) || '--', '--'))"
+                f"if({alias}_odd, regexp_matches(c{at}, {starts_as_number}), NOT starts_with(trim(c{at}) || '--', '--'))"
                 for alias, at in columns.items()
             ),
         ]

@@ -9,10 +9,12 @@ import numpy as np
 _SUM = r"total(?:s|e|es|)|tota(?:al|ux)|sum(?:me|a|)|som(?:me|a)|(?:ins)?gesamt[a-z]*|zwischensumme|итого|всего"
 _MEAN = r"averages?|avg|mean|mittelwert|durchschnitt|moyenne|promedio"
 _HAN = r"[合总總総小][计計]|平均"
-_WORD, _WHOLE = rf"(?:grand |sub[- ]?)?(?:{_SUM}|{_MEAN}|{_HAN})", "all|overall|world|combined"
+_PART, _WHOLE = "(?:grand |sub[- ]?|sous[- ])", "all|overall|world|combined"
+_WORD = rf"(?:{_PART}|weighted )?(?:{_SUM}|{_MEAN}|{_HAN})"
+_BARE_WHOLE = "(?:overall|combined|all(?-i: [a-z]+)?)"  # All ages, but not All Saints
 LABEL = rf"(?i)^\W*(?:{_WORD}|{_WHOLE})(?:\W|$)|\W{_WORD}\W*$|{_HAN}"
 _STATISTICS: dict[str, Callable[[np.ndarray], float]] = {
-    r"count|n": len,
+    r"count": len,
     r"min(?:imum)?": np.min,
     r"max(?:imum)?": np.max,
     r"median": np.median,
@@ -23,90 +25,137 @@ ANY_LABEL = rf"{LABEL}|^ *{STATISTIC} *$"
 
 TOLERANCE, NEAR = 1e-3, 0.02  # a total of rounded figures is not quite their sum
 DEPTH, SCREENED = 6, 5000  # levels of subtotals; labelled rows that are enough to tell a category
-NONE, SOME, ALL = 0, 1, 2  # how much of a row its numbers explain
+FEW = 6
+SOME, ALL = 1, 2  # how much of a row its numbers explain
 
 
 class Labelled(NamedTuple):
     at: np.ndarray  # the rows' places among the data
     labels: np.ndarray  # empty for a row whose first cell is
     is_aside: np.ndarray  # the label is to the right of the numbers, where notes go
+    is_group: np.ndarray  # the label is the row's group, so the row is fitted apart from the others
 
 
-def find_totals(columns: Sequence[np.ndarray], rows: Labelled) -> tuple[dict[int, str], dict[int, str]]:
-    """The rows that are totals, with their labels, and those that may be, with the reason. NaN is missing."""
+class Verdict(NamedTuple):
+    totals: dict[int, str]  # with their labels
+    doubts: dict[int, str]  # rows that may be totals, with the reason
+    grand_total: int | None = None  # a row that shows that there are subtotals, which cannot be found
+
+
+def find_totals(columns: Sequence[np.ndarray], rows: Labelled, may_end_early: bool) -> Verdict:
+    """NaN is missing. With `may_end_early`, a few rows after what looks like the final total are in doubt."""
+    if not columns:
+        return Verdict({}, {})
+    size = len(columns[0])
     with np.errstate(all="ignore"):
-        totals, doubts = _judge(columns, rows) if len(rows.at) and columns else ({}, {})
-        rest = np.delete(np.arange(len(columns[0]) if columns else 0), list(totals))
-        for end in rest[[0, -1]] if len(columns) > 1 and len(rest) > 3 else ():
+        totals, doubts = _Evidence(columns, rows).judge() if len(rows.at) else ({}, {})
+        rest, grand_total = np.delete(np.arange(size), list(totals)), None
+        for end in rest[[0, -1]].tolist() if len(columns) > 1 and len(rest) > 3 else ():
             cells, sums = np.array([(column[end], np.nansum(column[rest])) for column in columns]).T
-            if cells.all() and np.allclose(sums - cells, cells, TOLERANCE, 0):
-                doubts.setdefault(int(end), "holds the sums of the other rows, so it may be their total")
-    return totals, doubts
+            times = round(min(max(np.nan_to_num(sums[0] / cells[0]) - 1, 0), DEPTH + 2))  # each row was counted
+            if 0 < times <= DEPTH + 1 and cells.all() and np.allclose(sums - cells, times * cells, TOLERANCE, 0):
+                if times == 1:
+                    doubts.setdefault(end, "holds the sums of the other rows, so it may be their total")
+                elif end in rows.at and len(rest) > 2 * times + 2:
+                    grand_total = end
+    last = max(totals, default=0)
+    if may_end_early and re.fullmatch(rf"(?i)\W*(?:grand )?(?:{_SUM}|{_MEAN})\W*", totals.get(last, "")):
+        for after in range(last + 1, size) if size - last <= min(FEW + 1, last / 2) and len(totals) < FEW else ():
+            if not any(np.isnan(column[after]) for column in columns):
+                doubts.setdefault(after, f"follows the row labelled {totals[last].strip()!r}, so it may be no data")
+    return Verdict(totals, doubts, grand_total)
 
 
 def is_labelled_total(label: str) -> bool:
     return bool(re.search(rf"(?i)(?:^|\W){_WORD}(?:\W|$)|{_HAN}", label))
 
 
-def _judge(columns: Sequence[np.ndarray], rows: Labelled) -> tuple[dict[int, str], dict[int, str]]:
-    names, kinds = np.unique(rows.labels.astype(str), return_inverse=True)
+class _Evidence:
+    """What the numbers say of each labelled row. Its arrays have an item for each."""
 
-    def are(pattern: str) -> np.ndarray:
-        return np.array([bool(re.search(pattern, name.strip(), re.IGNORECASE)) for name in names])[kinds]
+    def __init__(self, columns: Sequence[np.ndarray], rows: Labelled) -> None:
+        self.rows, size = rows, len(columns[0])
+        self.names, self.kinds = np.unique(rows.labels.astype(str), return_inverse=True)
+        self.cells = np.column_stack([column[rows.at] for column in columns])
+        self.is_empty, self.is_statistic = self.are("^$"), self.are(f"^{STATISTIC}$")
+        self.may_average = self.are(f"{_MEAN}|平均|{_WHOLE}")
+        self.is_unmistakable = self.are(rf"^\W*{_PART}(?:{_SUM})|[合总總総小][计計]")
+        self._try_spans(columns)
+        self.is_first = rows.at == np.cumsum(self.is_open) - 1
+        self.is_last = rows.at == size - np.cumsum(self.is_open[::-1])[::-1]
+        data = [np.delete(column, rows.at[self.is_open]) for column in columns]
+        self.data = [values[~np.isnan(values)] for values in data]
+        self.count = min(map(len, self.data))
+        for pattern, statistic in ({_MEAN: np.mean, "": np.mean} | _STATISTICS).items() if self.count > 1 else ():
+            if (asked := self.is_last & self.are(f"^(?:{pattern})[.:]?$")).any():
+                self.support[asked & _holds(self.cells, self.of_data(statistic)).all(1)] = ALL
+        self.support *= self.is_open
 
-    # Each column's sum and count: in the row, in the rows above it, and in the table.
-    cells = np.column_stack([column[rows.at] for column in columns])
-    running = (np.column_stack([np.nancumsum(column), np.cumsum(~np.isnan(column))]) for column in columns)
-    through = np.stack([sums[np.append(rows.at, -1)] for sums in running], 1)
-    own = np.stack([np.nan_to_num(cells), ~np.isnan(cells)], -1)
-    above, whole, size = through[:-1] - own, through[-1], len(columns[0])
-    may_average, is_empty, is_statistic = are(f"{_MEAN}|平均|{_WHOLE}"), are("^$"), are(f"^{STATISTIC}$")
-    is_unmistakable = are(rf"^\W*(?:grand |sub[- ]?)(?:{_SUM})|[合总總総小][计計]")
+    def are(self, pattern: str) -> np.ndarray:
+        return np.array([bool(re.search(pattern, name.strip(), re.IGNORECASE)) for name in self.names])[self.kinds]
 
-    # A label that recurs, mostly on rows that are no totals, is a category: Poor, Average, Good.
-    is_open, support = np.ones(len(cells), bool), np.zeros(len(cells), int)
-    for limit in SCREENED, None, None:
-        tried = np.flatnonzero(is_open & ~is_statistic)[:limit]
-        support[tried] = _support(cells[tried], own[tried], above[tried], whole, may_average[tried])
-        uses, hits = (np.bincount(kinds[tried], weights, len(names)) for weights in (None, support[tried] > 0))
-        is_open &= (uses < 2)[kinds] | (2 * hits[kinds] >= uses[kinds] + may_average) | is_unmistakable
-        is_open |= is_empty & (rows.at >= size - 2)
-    is_first = rows.at == np.cumsum(is_open) - 1
-    is_last = rows.at == size - np.cumsum(is_open[::-1])[::-1]
-    data = [np.delete(column, rows.at[is_open]) for column in columns]
-    data = [values[~np.isnan(values)] for values in data]
-    for pattern, statistic in ({_MEAN: np.mean, "": np.mean} | _STATISTICS).items() if min(map(len, data)) > 1 else ():
-        if (asked := is_last & are(f"^(?:{pattern})[.:]?$")).any():
-            holds = _holds(cells[asked], np.array([statistic(values) for values in data])).all(1)
-            support[asked] = np.maximum(support[asked], ALL * holds)
+    def of_data(self, statistic: Callable[[np.ndarray], float]) -> np.ndarray:
+        return np.array([statistic(values) for values in self.data])
 
-    support *= is_open
-    is_bare, is_whole = are(rf"^\W*{_WORD}\W*$"), ~np.isnan(cells).any(1)
-    is_sum = _holds(cells, np.array([values.sum() for values in data])).all(1)
-    # A total may average a column, such as the price. Several such rows, or one that ends the table, are evidence.
-    is_corroborated = (is_bare & is_last) | (are(rf"{_WORD}\W*$") & (np.count_nonzero(support[~is_empty]) > 1))
-    is_total = ~is_empty & ((support == ALL) | ((support == SOME) & (is_corroborated | ~is_whole)))
-    is_total |= is_empty & is_last & is_sum & (min(map(len, data)) > 2 and len(columns) > 1)
-    follows_total = is_last & (np.cumsum(is_total & is_last) > 0)
-    is_total |= follows_total & (support == ALL)
+    def _try_spans(self, columns: Sequence[np.ndarray]) -> None:
+        """A label that recurs, mostly on rows that are no totals, is a category: Poor, Average, Good. The other rows
+        stay open."""
+        # Each column's sum and count: in the row, in the rows above it, and in the table.
+        at, cells, kinds = self.rows.at, self.cells, self.kinds
+        running = (np.column_stack([np.nancumsum(column), np.cumsum(~np.isnan(column))]) for column in columns)
+        through = np.stack([sums[np.append(at, -1)] for sums in running], 1)
+        own = np.stack([np.nan_to_num(cells), ~np.isnan(cells)], -1)
+        above, whole = through[:-1] - own, through[-1]
+        self.is_open, self.support = np.ones(len(at), bool), np.zeros(len(at), int)
+        for limit in SCREENED, None, None:
+            tried = np.flatnonzero(self.is_open & ~self.is_statistic)[:limit]
+            self.support[tried] = _support(cells[tried], own[tried], above[tried], whole, self.may_average[tried])
+            uses, self.hits = (
+                np.bincount(kinds[tried], weights, len(self.names))[kinds]
+                for weights in (None, self.support[tried] > 0)
+            )
+            self.is_open &= (uses < 2) | (2 * self.hits >= uses + self.may_average) | self.is_unmistakable
+            self.is_open |= self.is_empty & (at >= len(columns[0]) - 2)
+        # A category may still be the others' total, as Total is beside Female and Male.
+        blocks = np.column_stack([np.bincount(kinds, sums)[kinds] for sums in own[..., 0].T])
+        self.is_block = ~self.is_open & (np.isclose(2 * blocks, whole[:, 0], TOLERANCE, 0) & (blocks != 0)).any(1)
 
-    largest = np.array([np.abs(values).max(initial=0) for values in data])
-    stands_out = (np.abs(cells) > largest).all(1) & is_bare & ~may_average
-    stands_out |= ((cells > 0.9 * np.array([np.abs(values).sum() for values in data])) & (cells > largest)).any(1) & (
-        min(map(len, data)) > 2
-    )
-    is_claimed = (is_bare & (is_first | is_last)) | (stands_out & ~is_statistic & (~is_empty | is_last))
-    is_claimed |= is_unmistakable | ((hits[kinds] > 0) & ~is_empty)
-    is_claimed |= follows_total | (is_statistic & is_last & (np.count_nonzero(is_statistic & is_last) > 1))
-    is_explained = (support > 0) & (~is_empty | is_last | (support == ALL))
-    is_doubtful = is_open & is_whole & ~is_total & (is_explained | (is_claimed & ~rows.is_aside))
+    def judge(self) -> tuple[dict[int, str], dict[int, str]]:
+        rows, support, is_empty, is_last = self.rows, self.support, self.is_empty, self.is_last
+        is_bare, is_whole = self.are(rf"^\W*(?:{_WORD}|{_BARE_WHOLE})\W*$"), ~np.isnan(self.cells).any(1)
+        # A total may average a column, such as the price. Several such rows, or one that ends the table, are evidence.
+        is_corroborated = (is_bare & is_last) | (self.are(rf"{_WORD}\W*$") & (np.count_nonzero(support[~is_empty]) > 1))
+        is_total = ~is_empty & ((support == ALL) | ((support == SOME) & (is_corroborated | ~is_whole)))
+        if self.count > 2 and len(self.data) > 1:
+            is_total |= is_empty & is_last & _holds(self.cells, self.of_data(np.sum)).all(1)
+        follows_total = is_last & (np.cumsum(is_total & is_last) > 0)
+        is_total |= follows_total & (support == ALL)
 
-    doubts = {}
-    for index in np.flatnonzero(is_doubtful):
-        label = f"is labelled {names[kinds[index]].strip()[:60]!r}" if not is_empty[index] else "has no label"
-        finding = "and may hold sums or means" if support[index] else "but does not hold the sums"
-        doubts[int(rows.at[index])] = f"{label} {finding} of other rows"
-    return dict(zip(rows.at[is_total].tolist(), rows.labels[is_total].tolist(), strict=True)), doubts
+        is_explained = (support > 0) & (~is_empty | is_last | (support == ALL))
+        is_claimed = self._is_claimed(is_bare) | follows_total
+        is_doubtful = self.is_open & ~is_total & (is_explained | (is_claimed & ~rows.is_aside))
+        is_doubtful |= self.is_block & self.are(rf"^\W*(?:{_PART}?(?:{_SUM})|{_BARE_WHOLE})\W*$") & ~rows.is_group
+        doubts = {}
+        for index in np.flatnonzero(is_doubtful & is_whole):
+            label = "has no label" if is_empty[index] else f"is labelled {rows.labels[index].strip()[:60]!r}"
+            may_hold = support[index] or self.is_block[index]
+            finding = "and may hold sums or means" if may_hold else "but does not hold the sums"
+            doubts[int(rows.at[index])] = f"{label} {finding} of other rows"
+        return dict(zip(rows.at[is_total].tolist(), rows.labels[is_total].tolist(), strict=True)), doubts
+
+    def _is_claimed(self, is_bare: np.ndarray) -> np.ndarray:
+        """Whether a row's label, place or size says that it is no data, though no sums bear that out."""
+        is_larger = np.abs(self.cells) > self.of_data(lambda values: np.abs(values).max(initial=0))
+        outweighs = is_larger & (self.cells > 0.9 * self.of_data(lambda values: np.abs(values).sum()))
+        stands_out = (is_larger.all(1) & is_bare & ~self.may_average) | (outweighs.any(1) & (self.count > 2))
+        ends_statistics = self.is_statistic & self.is_last
+        return (
+            self.is_unmistakable
+            | (is_bare & (self.is_first | self.is_last))
+            | (stands_out & ~self.is_statistic & (~self.is_empty | self.is_last))
+            | ((self.hits > 0) & ~self.is_empty)
+            | (ends_statistics & (len(set(self.kinds[ends_statistics])) > 1))
+        )
 
 
 def _support(cells: np.ndarray, own: np.ndarray, above: np.ndarray, whole: np.ndarray, means: np.ndarray) -> np.ndarray:

@@ -43,13 +43,13 @@ def open_sheet(
             failures.append((sheet.height * sheet.width, title, label, failure))
     if not layouts:
         _, title, label, problem = max(failures, key=lambda failure: failure[0])
-        check_formulas(path, title, None, label)
+        check_formulas(path, title, None, options, label)
         raise problem
     if len(layouts) > 1:
         raise InputError(f"{source} has a table on each of {', '.join(map(repr, layouts))}; choose one with --sheet")
     ((title, layout),) = layouts.items()
     positions = layout.choice.positions
-    check_formulas(path, title, set(positions.values()), source)
+    check_formulas(path, title, set(positions.values()), options, source)
     rows = _rows(sheets[title])
     for position in (at for alias, at in positions.items() if alias[0] == "g"):
         rows = _with_merged_labels(rows, sheets[title], position)

@@ -3,13 +3,14 @@
 import contextlib
 import re
 import shutil
+import string
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
 from regfuncs.errors import InputError
-from regfuncs.sources.files.options import MAX_UNPACKED
+from regfuncs.sources.files.options import MAX_UNPACKED, ReadOptions
 
 _FORMULA_CELL = re.compile(rb"<(?:\w+:)?c ([^>]*)><(?:\w+:)?f\b(?:[^>]*/>|[^>]*>[^<]*</[^>]*>)(?:<(?:\w+:)?v>([^<]*))?")
 _STYLES, _BUILT_IN_TIMES = "xl/styles.xml", ("18", "19", "20", "21", "45", "46", "47")
@@ -38,12 +39,13 @@ def with_plain_times(path: Path, folder: Path, source: str) -> Path:
     return folder / "plain.xlsx"
 
 
-def check_formulas(path: Path, title: str, positions: set[int] | None, source: str) -> None:
+def check_formulas(path: Path, title: str, positions: set[int] | None, options: ReadOptions, source: str) -> None:
     """Refuse formulas that were never calculated. calamine would read them as blanks or, where the program that wrote
     them left a placeholder, as zeros."""
     first_zero, calculated = None, False
     for cell, is_text, value, may_be_placeholder in _formulas(path, title):
-        if positions is not None and _position(cell) not in positions:
+        row = int(cell.lstrip(string.ascii_uppercase))
+        if (positions and _position(cell) not in positions) or not (options.first or 0) <= row <= (options.last or row):
             continue
         if not value and not is_text:
             raise _not_calculated(cell, source)
