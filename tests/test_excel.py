@@ -111,6 +111,19 @@ def test_an_error_cell_is_the_result_of_every_function(name, error):
     )  # even in a row that would be skipped
 
 
+@pytest.mark.parametrize("name", excel.__all__)
+def test_an_error_in_place_of_a_range_is_the_result_and_not_a_difference_in_size(name):
+    first = {"regr_forecast": [5.0], "regr_predict": [5.0], "regr_stat": ["n"]}.get(name, [])
+    for y, x in (COM_ERRORS["#CALC!"], X), (Y, COM_ERRORS["#CALC!"]):
+        assert formula(name.removeprefix("regr_"), *first, y, x) == "#CALC!"
+
+
+def test_so_is_an_error_in_place_of_the_weights_or_of_several_new_predictors():
+    error, two = COM_ERRORS["#CALC!"], [[x, x * x] for [x] in X]
+    assert formula("residuals", Y, X, None, error) == "#CALC!"
+    assert formula("trend", Y, two, error) == formula("predict", error, Y, two) == "#CALC!"
+
+
 def test_dates_and_currency():
     days = [[dt.datetime(2026, 1, day, 12)] for day in BASE_X]
     money = [[Decimal(y)] for y in BASE_Y]

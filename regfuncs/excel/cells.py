@@ -70,6 +70,12 @@ def pass_on_errors(cells: Iterable[Any]) -> None:
             raise CellError(error)
 
 
+def misfit(error: str, *arguments: Cells) -> CellError:
+    """For arguments whose sizes differ. One that is itself an error, as a deleted range is, passes that on instead."""
+    lone = [cells[0] for cells in (flat(as_grid(argument)) for argument in arguments) if len(cells) == 1]
+    return CellError(next(filter(None, map(error_in, lone)), error))
+
+
 def number_in(cell: Any) -> float:
     """NaN for a blank, a boolean or text, even "12"."""
     if isinstance(cell, (float, int, Decimal)) and not isinstance(cell, bool):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from regfuncs.excel.cells import NA, NUM, CellError, Cells, as_grid, coerced, flag, flat, numbers_in
+from regfuncs.excel.cells import NA, NUM, CellError, Cells, as_grid, coerced, flag, flat, misfit, numbers_in
 from regfuncs.excel.ranges import (
     Variables,
     complete,
@@ -24,7 +24,7 @@ from regfuncs.result import Fit
 def _line(known_y: Cells, known_x: Cells) -> Fit:
     y, x = flat(as_grid(known_y)), flat(as_grid(known_x))
     if len(y) != len(x):
-        raise CellError(NA)
+        raise misfit(NA, known_y, known_x)
     ys, xs = numbers_in(y, x)
     return fit(ys, xs)
 

@@ -16,6 +16,7 @@ from regfuncs.excel.cells import (
     as_grid,
     flat,
     is_numeric_text,
+    misfit,
     numbers_in,
     transposed,
 )
@@ -112,10 +113,10 @@ def variables(known_y: Cells, known_x: Cells, weights: Cells = None, trim: bool 
         elif shape[0] == 1 and len(grid[0]) == shape[1]:
             xs = [list(row) for row in grid]
         else:
-            raise CellError(REF)
+            raise misfit(REF, known_y, known_x)
     columns = [y, *xs] + ([] if weights is None else [flat(as_grid(weights))])
     if len(columns[-1]) != len(y):
-        raise CellError(REF)
+        raise misfit(REF, known_y, weights)
     if trim:
         columns = trimmed(columns)
     numbers = numbers_in(*columns)
@@ -136,5 +137,5 @@ def new_columns(new_x: Cells, known: Variables) -> list[list[Any]]:
         return [flat(grid)]
     columns = [list(row) for row in grid] if known.in_rows else transposed(grid)
     if len(columns) != len(known.xs):
-        raise CellError(REF)
+        raise misfit(REF, new_x)
     return columns
