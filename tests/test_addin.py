@@ -1,6 +1,7 @@
 """The add-in: read back from the built file by olevba, and run in pyOpenVBA's interpreter."""
 
 import re
+import zipfile
 from importlib import resources
 
 import openpyxl
@@ -55,6 +56,16 @@ def test_a_file_that_is_not_this_versions_add_in_is_not_read(tmp_path):
     for path in tmp_path / "damaged.xlam", resources.files("xlwings") / "quickstart_addin.xlam":
         with pytest.raises(SetupError, match="run: regfuncs excel install"):
             addin.read_launch(path)
+
+
+def test_an_add_in_whose_macros_cannot_be_unpacked_is_called_damaged(built, tmp_path):
+    with zipfile.ZipFile(built) as archive:
+        macros = archive.getinfo("xl/vbaProject.bin")
+    content = bytearray(built.read_bytes())
+    content[macros.header_offset + len(macros.FileHeader())] = 0xFF  # no such kind of compressed block
+    (tmp_path / "damaged.xlam").write_bytes(content)
+    with pytest.raises(SetupError, match="is damaged"):
+        addin.read_launch(tmp_path / "damaged.xlam")
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+import zlib
 from importlib import resources
 from pathlib import Path
 
@@ -49,7 +50,7 @@ def read_launch(path: Path) -> Launch:
         host.add_module(source, name=LAUNCH_MODULE)
         units = [str(host.run(f"Launch_{field}")).encode("utf-16", "surrogatepass") for field in Launch._fields]
         return Launch(*(text.decode("utf-16") for text in units))  # VBA leaves surrogate pairs apart
-    except (KeyError, PyOpenVBAError, zipfile.BadZipFile):
+    except (KeyError, PyOpenVBAError, zipfile.BadZipFile, zlib.error):
         raise SetupError(
             f"{path} is damaged, or was built by another version of regfuncs; run: regfuncs excel install"
         ) from None
