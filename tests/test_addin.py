@@ -15,7 +15,9 @@ from regfuncs.excel import addin
 from regfuncs.excel.launch import launch_of
 
 ODD_FOLDER = 'C:\\Users\\Zoë "北"\\%x%\\' + "Документы" * 22
-LAUNCH = launch_of(f"{ODD_FOLDER}\\Scripts\\python.exe")._replace(base_python=r"C:\Python\python.exe")
+LAUNCH = launch_of(f"{ODD_FOLDER}\\Scripts\\python.exe")._replace(
+    base_python=r"C:\Python\python.exe", script=r"C:\clone\server.py"
+)
 
 
 @pytest.fixture(scope="module")
@@ -142,10 +144,11 @@ EXITED = "Python process exited before it was possible to create the interface o
     [
         (r"C:\Users\*", 0, f"Their Python is gone: {LAUNCH.python}", "install"),
         (r"C:\Python\*", 1, r"made from is gone: C:\Python\python.exe", "install"),
+        (r"C:\clone\*", 1, r"moved or removed: C:\clone\server.py", "install"),
         ("*.dll", 0, f"built for xlwings {LAUNCH.xlwings_version}", "install"),
         ("", 1, f"{EXITED}\n\n", "check"),
     ],
-    ids=["python", "base", "xlwings", "other"],
+    ids=["python", "base", "regfuncs", "xlwings", "other"],
 )
 def test_a_failure_to_start_is_explained_once_and_remembered(modules, missing, starts, cause, remedy):
     app = whole_add_in(modules, missing, f"{EXITED}\nCommand: long")

@@ -91,7 +91,7 @@ def environment(folder, dll="xlwings64-0.37.8.dll"):
     python.parent.mkdir(parents=True)
     for path in python, base, folder / "env" / dll:
         path.touch()
-    return Launch(str(python), str(base), "0.37.8", f'"{python}" server.py $(CLSID)')
+    return Launch(str(python), str(base), server.__file__, "0.37.8", f'"{python}" server.py $(CLSID)')
 
 
 def test_a_sound_environment_passes_inspection(tmp_path):
@@ -107,6 +107,7 @@ STORE = r"C:\Program Files\WindowsApps\PythonSoftwareFoundation.Python.3.11_3.11
     [
         ("plain", {"python": "removed.exe"}, "the add-in's Python, removed.exe, is gone"),
         ("plain", {"base_python": "removed.exe"}, "was made from removed.exe, which is gone"),
+        ("plain", {"script": "removed.py"}, "regfuncs has been moved or removed: removed.py is gone"),
         ("plain", {"base_python": STORE}, "Microsoft Store; install Python from python.org"),
         ("plain", {"xlwings_version": "0.37.1"}, "built for xlwings 0.37.1, but .* now has xlwings64-0.37.8.dll"),
         ("北", {}, "only plain letters"),

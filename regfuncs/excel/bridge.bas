@@ -33,6 +33,8 @@ Private Function Explained(ByVal code As Long, ByVal detail As String) As String
         cause = "Their Python is gone: " & Launch_python()
     ElseIf Not FileExists(Launch_base_python()) Then
         cause = "The Python that their environment was made from is gone: " & Launch_base_python()
+    ElseIf Not FileExists(Launch_script()) Then
+        cause = "Their regfuncs has been moved or removed: " & Launch_script() & " is gone."
     ElseIf code = DLL_NOT_LOADED Then
         cause = "They were built for xlwings " & Launch_xlwings_version() & ", which " & Launch_python() & " no longer has."
         remedy = "and run: regfuncs excel install"

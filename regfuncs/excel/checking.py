@@ -44,6 +44,8 @@ def inspect(launch: Launch, code_page: str) -> Path:
         raise SetupError(f"the add-in's Python, {python}, is gone; {REINSTALL}")
     if not Path(launch.base_python).exists():
         raise SetupError(f"{python} was made from {launch.base_python}, which is gone; {REINSTALL}")
+    if not Path(launch.script).exists():
+        raise SetupError(f"the add-in's regfuncs has been moved or removed: {launch.script} is gone; {REINSTALL}")
     # The DLL is given its command in the code page, and takes $( for the start of a macro.
     command = launch.command.removesuffix(" $(CLSID)")
     if command.encode(code_page, "replace").decode(code_page) != command or "$(" in command:
