@@ -1,6 +1,7 @@
 """The add-in: read back from the built file by olevba, and run in pyOpenVBA's interpreter."""
 
 import re
+import zipfile
 from importlib import resources
 
 import openpyxl
@@ -14,7 +15,9 @@ from regfuncs.excel import addin
 from regfuncs.excel.launch import launch_of
 
 ODD_FOLDER = 'C:\\Users\\Zoë "北"\\%x%\\' + "Документы" * 22
-LAUNCH = launch_of(f"{ODD_FOLDER}\\Scripts\\python.exe")._replace(base_python=r"C:\Python\python.exe")
+LAUNCH = launch_of(f"{ODD_FOLDER}\\Scripts\\python.exe")._replace(
+    base_python=r"C:\Python\python.exe", script=r"C:\clone\server.py"
+)
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +58,16 @@ def test_a_file_that_is_not_this_versions_add_in_is_not_read(tmp_path):
     for path in tmp_path / "damaged.xlam", resources.files("xlwings") / "quickstart_addin.xlam":
         with pytest.raises(SetupError, match="run: regfuncs excel install"):
             addin.read_launch(path)
+
+
+def test_an_add_in_whose_macros_cannot_be_unpacked_is_called_damaged(built, tmp_path):
+    with zipfile.ZipFile(built) as archive:
+        macros = archive.getinfo("xl/vbaProject.bin")
+    content = bytearray(built.read_bytes())
+    content[macros.header_offset + len(macros.FileHeader())] = 0xFF  # no such kind of compressed block
+    (tmp_path / "damaged.xlam").write_bytes(content)
+    with pytest.raises(SetupError, match="is damaged"):
+        addin.read_launch(tmp_path / "damaged.xlam")
 
 
 @pytest.mark.parametrize(
@@ -131,10 +144,11 @@ EXITED = "Python process exited before it was possible to create the interface o
     [
         (r"C:\Users\*", 0, f"Their Python is gone: {LAUNCH.python}", "install"),
         (r"C:\Python\*", 1, r"made from is gone: C:\Python\python.exe", "install"),
+        (r"C:\clone\*", 1, r"moved or removed: C:\clone\server.py", "install"),
         ("*.dll", 0, f"built for xlwings {LAUNCH.xlwings_version}", "install"),
         ("", 1, f"{EXITED}\n\n", "check"),
     ],
-    ids=["python", "base", "xlwings", "other"],
+    ids=["python", "base", "regfuncs", "xlwings", "other"],
 )
 def test_a_failure_to_start_is_explained_once_and_remembered(modules, missing, starts, cause, remedy):
     app = whole_add_in(modules, missing, f"{EXITED}\nCommand: long")
