@@ -78,8 +78,8 @@ def write(form, size):
     if form["extra"] == "respelling":
         lines[-3][0] = lines[-3][0].upper()
     if form["total"]:
-        sums = [number(sum(row[at] for row in rows[:-3]), 0) for at in (2, 3)]
-        lines.insert(-3, [form["total"], "", *sums])
+        sums = [number(sum(row[at] for row in rows[:-8]), 0) for at in (2, 3)]
+        lines.insert(-8, [form["total"], "", *sums])
     if extra := {"empty line": [[]], "blank row": [[""] * 4], "header": [header]}.get(form["extra"]):
         lines[-1:-1] = extra
     lines = [*form["titles"], header, *lines, *[["Source: accounts"]] * (form["extra"] == "note")]
