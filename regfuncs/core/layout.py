@@ -34,6 +34,7 @@ class Kind(enum.IntEnum):
     BIGNUM = enum.auto()  # a 16-byte string header, for a sign bit, a 23-bit length and a big-endian magnitude
     PAIR = enum.auto()  # a double-double: two float64
     MISSING = enum.auto()  # no values at all
+    TEXT = enum.auto()  # a 16-byte string header. As a number it is 0, if it is present
 
 
 def record(integers: str, floats: str = "") -> np.dtype:
@@ -46,9 +47,30 @@ COLUMN = record("data stride selection validity kind size", "prescale factor fac
 
 # What to fit. In memory it is followed by a COLUMN for each of x1…xk, y and, if weighted, the weight.
 PLAN = record(
-    "predictors degree terms intercept weighted named min_n scaled"
+    "predictors degree terms intercept weighted flags min_n scaled"
     " entries count_at low_at shift_at anchor_at pending_at state_words model_words"
 )
+
+
+# A design's arithmetic. In memory it is followed by its STEP records, by lists of integers, and for fitting by the PLAN
+# of the terms that have no category. `outputs_at` and `groups_at` are places in the lists, `one` is the slot of the
+# constant, `inner_at` is where a state keeps that plan's, and `held` is the address of a count of bytes.
+PROGRAM = record(
+    "inputs steps outputs outputs_at lists_at plan_at weighted dense width groups groups_at most_keys one inner_at held"
+)
+STEP = record("operation first second", "number")
+Operation = enum.IntEnum(
+    "Operation", "number add subtract multiply divide abs log log2 log10 log1p exp sqrt power month quarter weekday"
+)
+# The categories that occur together in some effect, and the values that they multiply. Both are lists of slots, and a
+# key that is text is -1 - its input.
+GROUP = record("keys keys_at values values_at")
+# Such a fit's state is this, each input's least and greatest value, and the inner plain state.
+STATE_HEAD = record("table used outside culprit", "log_weights")
+TABLE = record("newest cells terms mask")  # followed by mask + 1 buckets
+CELL = record("previous hash group first rows length size")
+MAX_SUMMED = 4096  # terms in cells, baselines included
+MAX_HELD = 4 * 1024**3  # bytes in all the cells in a process
 
 
 def state_offsets(predictors: int, degree: int, weighted: bool) -> dict[str, int]:
@@ -88,11 +110,14 @@ STAT_COUNT = len(Stat)
 FIRST_LINE_STAT = int(Stat.slope)
 
 # The stored model, a run of little-endian doubles. docs/stored-fits.md describes it; a change needs a new version.
-MODEL_VERSION = 1
+MODEL_VERSION = 2
 Head = enum.IntEnum("Head", "terms degree flags rank df sigma ss_model ss_residual y_spread", start=0)
 HEAD_WORDS = len(Head)
-HAS_INTERCEPT, IS_WEIGHTED, IS_NAMED = 1, 2, 4
-MAX_PREDICTORS, MAX_DEGREE = 200, 20
+HAS_INTERCEPT, IS_WEIGHTED, IS_NAMED, HAS_KINDS, HAS_DESIGN = 1, 2, 4, 8, 16
+KNOWN_FLAGS = 31
+Section = enum.IntEnum("Section", "RANGES LOG_WEIGHTS OUTSIDE")
+NAME_SEPARATOR, RECORD_SEPARATOR = "\x1f", "\x1e"  # in the stored text
+MAX_PREDICTORS, MAX_DEGREE, MAX_TERMS = 200, 20, 2000
 TRACE = 1e-12  # a term this small beside y's spread is only the trace of the inputs' rounding
 
 
@@ -124,13 +149,15 @@ class Output(enum.IntEnum):
     """What `evaluate` computes for each row."""
 
     FITTED = 0
-    INTERVAL = 1
-    INFLUENCE = 2
-    WORKED = 3
+    EXTENDED = 1  # the same, even where the data cannot say
+    INTERVAL = 2
+    INFLUENCE = 3
+    WORKED = 4
 
 
 OUTPUT_FIELDS = {
     Output.FITTED: ("fitted",),
+    Output.EXTENDED: ("fitted",),
     Output.INTERVAL: ("fitted", "se_fit", "ci_low", "ci_high", "pi_low", "pi_high"),
     Output.INFLUENCE: ("fitted", "residual", "leverage", "std_residual", "cooks_d"),
     Output.WORKED: ("x", "y", "dx", "dy", "dx2", "dy2", "dxdy", "fitted", "residual", "residual2"),
@@ -144,3 +171,5 @@ class Fault(enum.IntEnum):
     NONE = 0
     NEGATIVE_WEIGHT = 1
     OUT_OF_MEMORY = 2
+    TOO_MANY_LEVELS = 3
+    TOO_MUCH_HELD = 4
