@@ -10,8 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from regfuncs.core import kernels
-from regfuncs.core.encoding import PLACE, Encoding, meaning
-from regfuncs.core.layout import STAT_COUNT, WIDTH
+from regfuncs.core.design import CATEGORY
+from regfuncs.core.encoding import NO_TICKS, PLACE, Encoding, kind_letter, meaning
+from regfuncs.core.layout import STAT_COUNT, WIDTH, Kind
+from regfuncs.core.levels import Labels
 from regfuncs.core.native import Routine
 from regfuncs.core.plan import Plan, raise_fault
 
@@ -29,6 +31,33 @@ class Column(NamedTuple):
 
     values: np.ndarray
     encoding: Encoding
+    labels: Labels | None = None  # for a category, whose values are then codes, as TICKS
+
+    @property
+    def kind(self) -> str:
+        return CATEGORY if self.labels else kind_letter(self.encoding)
+
+    @property
+    def is_all_missing(self) -> bool:
+        return bool((self.values == NO_TICKS if self.encoding.kind == Kind.TICKS else self.values != self.values).all())
+
+    def part(self, start: int, stop: int) -> "Column":
+        return Column(self.values[start:stop], self.encoding, self.labels)
+
+
+def categories(codes: np.ndarray, labels: Labels) -> Column:
+    """A negative code is missing."""
+    return Column(np.where(codes < 0, NO_TICKS, codes), Encoding(Kind.TICKS), labels)
+
+
+def bytes_at(header: int) -> bytes:
+    """Those behind a 16-byte string header, which holds up to 12 of them itself."""
+    length = ctypes.c_uint32.from_address(header).value
+    return ctypes.string_at(header + 4 if length <= 12 else ctypes.c_uint64.from_address(header + 8).value, length)
+
+
+def text_at(header: int) -> str:
+    return bytes_at(header).decode(errors="replace")
 
 
 def address(array: np.ndarray) -> int:
@@ -39,7 +68,7 @@ def address(array: np.ndarray) -> int:
 
 def describe(columns: Sequence[Column]) -> bytes:
     """COLUMN records that point into the arrays, which must outlive them."""
-    return b"".join([PLACE.pack(address(values), values.strides[0], 0, 0) + meaning(how) for values, how in columns])
+    return b"".join([PLACE.pack(address(values), values.strides[0], 0, 0) + meaning(how) for values, how, _ in columns])
 
 
 @functools.cache
@@ -49,11 +78,19 @@ def _result_type(model_words: int) -> type[ctypes.Array[ctypes.c_char]]:
 
 def fit_columns(plan: Plan, columns: Sequence[Column]) -> tuple[bytes, bytes]:
     """The statistics and the model's numbers, as packed doubles, for columns x1…xk, y and perhaps the weight."""
-    result, rows = _result_type(plan.model_words)(), len(columns[0].values)
+    rows = len(columns[0].values)
     if rows > PART_ROWS:
-        raise_fault(_fit_columns.run(plan.packed, 0, 0, _accumulate_in_parts(plan, columns, rows), result))
-    else:
-        raise_fault(_fit_columns.run(plan.packed, describe(columns), rows, 0, result))
+        return finish_state(plan, _accumulate_in_parts(plan, columns, rows))
+    return _solve(plan, describe(columns), rows, 0)
+
+
+def finish_state(plan: Plan, state: np.ndarray) -> tuple[bytes, bytes]:
+    return _solve(plan, 0, 0, address(state))
+
+
+def _solve(plan: Plan, records: bytes | int, rows: int, state: int) -> tuple[bytes, bytes]:
+    result = _result_type(plan.model_words)()
+    raise_fault(_fit_columns.run(plan.packed, records, rows, state, result))
     packed = result.raw
     return packed[: 8 * STAT_COUNT], packed[8 * STAT_COUNT :]
 
@@ -63,7 +100,7 @@ def fit_groups(plan: Plan, columns: Sequence[Column], codes: np.ndarray, count: 
     states = np.zeros((count, plan.state_words))
     places = address(states) + states.strides[0] * np.arange(count)
     for start in range(0, len(codes), GROUPED_ROWS):
-        part = [Column(values[start : start + GROUPED_ROWS], encoding) for values, encoding in columns]
+        part = [column.part(start, start + GROUPED_ROWS) for column in columns]
         owners = places[codes[start : start + GROUPED_ROWS]]
         raise_fault(_update.run(plan.packed, describe(part), len(owners), address(owners), 1))
 
@@ -79,11 +116,11 @@ def addresses(arrays: Sequence[np.ndarray]) -> bytes:
     return np.array([address(array) for array in arrays], np.int64).tobytes()
 
 
-def _accumulate_in_parts(plan: Plan, columns: Sequence[Column], rows: int) -> bytes:
+def _accumulate_in_parts(plan: Plan, columns: Sequence[Column], rows: int) -> np.ndarray:
     """The rows' state, summed on every core. The parts are the same on any machine, and so is the result."""
 
     def accumulate(start: int) -> np.ndarray:
-        part = [Column(values[start : start + PART_ROWS], encoding) for values, encoding in columns]
+        part = [column.part(start, start + PART_ROWS) for column in columns]
         state = np.zeros(plan.state_words)
         raise_fault(_update.run(plan.packed, describe(part), len(part[0].values), addresses([state]), 0))
         return state
@@ -92,4 +129,4 @@ def _accumulate_in_parts(plan: Plan, columns: Sequence[Column], rows: int) -> by
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for state in pool.map(accumulate, range(0, rows, PART_ROWS)):
             raise_fault(_merge.run(plan.packed, addresses([state]), addresses([whole]), 1))
-    return whole.tobytes()
+    return whole

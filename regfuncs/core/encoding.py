@@ -5,17 +5,19 @@ import struct
 from fractions import Fraction
 from typing import NamedTuple
 
+from regfuncs.core.design import CATEGORY, DATE, NUMBER, UNKNOWN
 from regfuncs.core.layout import Kind
 
 UNIX_EPOCH_SERIAL = 25569  # 1970-01-01 in days since 1899-12-30, Excel's serial number
 SECONDS_PER_DAY = 86400
+NO_TICKS = -(2**63)  # a missing value in a column of TICKS
 
 _SIZES = {
     1: (Kind.INT8, Kind.UINT8),
     2: (Kind.INT16, Kind.UINT16),
     4: (Kind.FLOAT32, Kind.INT32, Kind.UINT32, Kind.DAYS),
     8: (Kind.FLOAT64, Kind.INT64, Kind.UINT64, Kind.TICKS, Kind.MISSING),
-    16: (Kind.INT128, Kind.UINT128, Kind.BIGNUM, Kind.PAIR),
+    16: (Kind.INT128, Kind.UINT128, Kind.BIGNUM, Kind.PAIR, Kind.TEXT),
 }
 SIZE = {kind: size for size, kinds in _SIZES.items() for kind in kinds}
 _ROUNDING = {Kind.FLOAT32: 2.0**-24, Kind.FLOAT64: 2.0**-53}
@@ -34,6 +36,11 @@ class Encoding(NamedTuple):
     @property
     def is_date(self) -> bool:
         return self.origin == UNIX_EPOCH_SERIAL
+
+
+def kind_letter(encoding: Encoding) -> str:
+    """The kind of input, as a Design has it."""
+    return {Kind.TEXT: CATEGORY, Kind.MISSING: UNKNOWN}.get(encoding.kind, DATE if encoding.is_date else NUMBER)
 
 
 def instants(ticks_per_second: int | Fraction) -> Encoding:

@@ -11,13 +11,13 @@ TOLERANCE = 1e-4  # of y's standard deviation: how far the printed equation may 
 
 
 def equation(model: Model) -> str | None:
-    """Like `y = -0.144848x + 6.40121`. A lone predictor is always x; several go by their names."""
+    """Like `y = -0.144848x + 6.40121`. A lone plain predictor is always x; other terms go by their names."""
     if math.isnan(model.words[Head.rank]):
         return None
     digits = digits_needed(model)
     centres, gap = model.offsets.centres, model.offsets.gap
     raw = [value for value, _ in _terms(model)]
-    names: Sequence[str] = ["x"] if len(model.predictors) == 1 else model.predictors
+    names: Sequence[str] = model.terms if model.recipe or len(model.predictors) > 1 else ["x"]
     if digits is not None or not model.has_intercept:
         return _write(model, raw, names, digits or 17)
     # With so large an offset the terms cancel beyond a double's digits, so measure x from its centre.
@@ -56,11 +56,12 @@ def _write(model: Model, coefficients: Sequence[float], names: Sequence[str], di
     if model.degree > 1:
         order = [(power, names[0] + (f"^{power}" if power > 1 else "")) for power in range(model.degree, 0, -1)]
     else:
-        times = "*" if len(names) > 1 else ""
+        times = "*" if len(names) > 1 or model.recipe else ""
         order = [(index + 1, times + name) for index, name in enumerate(names)]
     order += [(0, "")] * model.has_intercept
     text = "".join(_signed(coefficients[at], digits) + name for at, name in order if math.isfinite(coefficients[at]))
-    return "y = " + ("-" if text.startswith(" -") else "") + text[3:]
+    left = model.response if model.recipe and model.design.response.expression[0] != "input" else "y"
+    return f"{left} = " + ("-" if text.startswith(" -") else "") + text[3:]
 
 
 def _signed(value: float, digits: int) -> str:

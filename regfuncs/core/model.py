@@ -1,30 +1,33 @@
-"""A fit's stored model, and what follows from it: predictions, influence, the terms and the analysis of variance."""
+"""A fit's stored model, and its tables of terms and of variance."""
 
 import math
+import struct
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from regfuncs.core import kernels
-from regfuncs.core.arrays import Column, address, addresses, describe
+from regfuncs.core.arrays import address, addresses
+from regfuncs.core.design import DATE, Design, from_json, of_arguments
 from regfuncs.core.layout import (
     HAS_INTERCEPT,
+    HAS_KINDS,
     IS_NAMED,
     IS_WEIGHTED,
-    OUTPUT_FIELDS,
+    NAME_SEPARATOR,
+    RECORD_SEPARATOR,
     TERM_FIELDS,
     Head,
     ModelOffsets,
-    Output,
+    Section,
     model_offsets,
 )
 from regfuncs.core.native import Routine
-from regfuncs.core.plan import check_level, raise_fault, term_names
+from regfuncs.core.plan import check_level, term_names
 
 INTERCEPT_TERM = "(Intercept)"
 
-_evaluate = Routine(kernels.evaluate.evaluate, 9)
 _term_table = Routine(kernels.inference.term_table, 4)
 _critical_values = Routine(kernels.inference.critical_values, 4)
 
@@ -34,9 +37,76 @@ def defined(value: float) -> float | None:
     return value if math.isfinite(value) else None
 
 
+def printable_name(name: str) -> str:
+    """Without the two characters that separate the stored text."""
+    return name.replace(NAME_SEPARATOR, "␟").replace(RECORD_SEPARATOR, "␞")
+
+
+def section(tag: Section, values: Sequence[float]) -> bytes:
+    return struct.pack(f"<{2 + len(values)}d", tag, len(values), *values)
+
+
+def critical_values(models: np.ndarray, level: float) -> np.ndarray:
+    """For each model's address, the t value of an interval."""
+    check_level(level)
+    result = np.empty(len(models))
+    _critical_values.run(address(models), len(models), np.float64(level).tobytes(), address(result))
+    return result
+
+
 class Model(NamedTuple):
+    """docs/stored-fits.md describes it. Format 1 has only the first two fields."""
+
     terms: tuple[str, ...]
     numbers: bytes
+    kinds: str = ""  # a letter for each predictor, and one for the response
+    response: str = "y"
+    recipe: str = ""  # the Design as JSON, if the terms are more than the predictors or their powers
+
+    @property
+    def text(self) -> str:
+        records = [NAME_SEPARATOR.join(self.terms), self.kinds, self.response, self.recipe]
+        return RECORD_SEPARATOR.join(records[: 4 if self.recipe else 3 if self.kinds else 1])
+
+    @property
+    def design(self) -> Design:
+        if self.recipe:
+            return from_json(self.recipe)
+        return of_arguments(self.response, self.predictors, self.has_intercept, self.degree)
+
+    @property
+    def observed(self) -> tuple[str, ...]:
+        """The inputs of the left side."""
+        return self.design.observed if self.recipe or self.response in self.predictors else (self.response,)
+
+    @property
+    def input_kinds(self) -> dict[str, str]:
+        if self.recipe:
+            return dict(zip(self.design.inputs, self.design.kinds, strict=True))
+        return dict(zip((*self.predictors, *self.observed), self.kinds, strict=False))
+
+    @property
+    def dates(self) -> tuple[str, ...]:
+        return tuple(name for name, kind in self.input_kinds.items() if kind == DATE)
+
+    @property
+    def is_line(self) -> bool:
+        return len(self.terms) == 1 and not (self.recipe and self.design.categories)
+
+    @property
+    def ranges(self) -> list[tuple[float, float]]:
+        """Each predictor's least and greatest value in the rows used, if they were noted."""
+        ends = self.section(Section.RANGES)
+        return list(zip(ends[::2], ends[1::2], strict=False))
+
+    def section(self, tag: Section) -> list[float]:
+        words, at = self.words, self.offsets.words
+        while at + 2 <= len(words) and 0 <= words[at + 1] <= len(words):
+            end = at + 2 + int(words[at + 1])
+            if words[at] == tag:
+                return list(words[at + 2 : end])
+            at = end
+        return []
 
     @property
     def words(self) -> Sequence[float]:
@@ -52,7 +122,7 @@ class Model(NamedTuple):
 
     @property
     def predictors(self) -> tuple[str, ...]:
-        return self.terms if self.degree == 1 else self.terms[:1]
+        return self.design.predictors if self.recipe else self.terms if self.degree == 1 else self.terms[:1]
 
     @property
     def has_intercept(self) -> bool:
@@ -70,26 +140,26 @@ class Model(NamedTuple):
     def coefficients(self) -> list[float | None]:
         return [defined(value) for value in self.words[self.offsets.estimates + 1 : self.offsets.errors]]
 
-    def named(self, predictors: tuple[str, ...]) -> "Model":
-        """The same model, with names by which new x is matched."""
-        words = np.array(self.words)
-        words[Head.flags] = int(words[Head.flags]) | IS_NAMED
-        return Model(term_names(predictors, self.degree), words.tobytes())
+    def named(self, predictors: tuple[str, ...], response: str) -> "Model":
+        """The same plain model, with names by which new x is matched."""
+        renamed = self._replace(terms=term_names(predictors, self.degree), response=printable_name(response))
+        return renamed._flagged(IS_NAMED)
 
-    def evaluate(self, output: Output, columns: Sequence[Column], level: float = 0.95) -> dict[str, np.ndarray]:
-        """An array for each of the output's fields, with NaN for undefined."""
-        numbers, rows = np.frombuffer(self.numbers), len(columns[0].values)
-        critical = self._critical(level) if output == Output.INTERVAL else np.zeros(1)
-        fields = {name: np.empty(rows) for name in OUTPUT_FIELDS[output]}
-        models, places = addresses([numbers]), addresses(list(fields.values()))
-        raise_fault(
-            _evaluate.run(int(output), describe(columns), len(columns), 0, rows, models, 0, address(critical), places)
-        )
-        return fields
+    def with_kinds(self, kinds: str) -> "Model":
+        return self._replace(kinds=kinds)._flagged(HAS_KINDS)
+
+    def with_ranges(self, ends: Sequence[float]) -> "Model":
+        return self._replace(numbers=self.numbers + section(Section.RANGES, ends))
+
+    def _flagged(self, flag: int) -> "Model":
+        words = np.array(self.words)
+        words[Head.flags] = int(words[Head.flags]) | flag
+        return self._replace(numbers=words.tobytes())
 
     def term_table(self, level: float) -> list[dict[str, Any]]:
         names = (INTERCEPT_TERM,) * self.has_intercept + self.terms
-        table, critical = np.empty((len(TERM_FIELDS), len(names))), self._critical(level)
+        table = np.empty((len(TERM_FIELDS), len(names)))
+        critical = critical_values(np.array([address(np.frombuffer(self.numbers))]), level)
         _term_table.run(self.numbers, address(critical), addresses(list(table)), 0)
         return [
             {"term": name, **dict(zip(TERM_FIELDS, map(defined, row), strict=True))}
@@ -114,9 +184,3 @@ class Model(NamedTuple):
                 ("Total", df_model + df_residual, ss_model + ss_residual),
             ]
         ]
-
-    def _critical(self, level: float) -> np.ndarray:
-        check_level(level)
-        result, numbers = np.empty(1), np.frombuffer(self.numbers)
-        _critical_values.run(addresses([numbers]), 1, np.float64(level).tobytes(), address(result))
-        return result

@@ -24,7 +24,16 @@ from regfuncs.errors import SetupError
 T = TypeVar("T")
 PACKAGE = Path(__file__).parent.parent
 DIGEST_BYTES = hashlib.sha256().digest_size
-C_MATH = "exp", "log", "log1p", "fma"  # a processor that lacks the instruction calls fma
+C_MATH = (
+    "exp",
+    "log",
+    "log1p",
+    "log2",
+    "log10",
+    "pow",
+    "sqrt",
+    "fma",
+)  # a processor that lacks the instruction calls fma
 
 _lock = threading.RLock()  # LLVM's engine is not thread-safe
 _addresses: dict[str, int] = {}

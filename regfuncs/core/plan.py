@@ -7,14 +7,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regfuncs.core.encoding import Encoding, unplaced
-from regfuncs.core.layout import MAX_DEGREE, MAX_PREDICTORS, PLAN, Fault, model_offsets, state_offsets
+from regfuncs.core.encoding import Encoding, kind_letter, unplaced
+from regfuncs.core.layout import (
+    HAS_DESIGN,
+    HAS_INTERCEPT,
+    HAS_KINDS,
+    IS_NAMED,
+    IS_WEIGHTED,
+    MAX_DEGREE,
+    MAX_HELD,
+    MAX_PREDICTORS,
+    NAME_SEPARATOR,
+    PLAN,
+    RECORD_SEPARATOR,
+    Fault,
+    model_offsets,
+    state_offsets,
+)
 from regfuncs.errors import InputError
 
-NAME_SEPARATOR = "\x1f"  # between a stored model's term names
-
-FAULT_MESSAGES = {
+FAULT_MESSAGES: dict[int, str] = {
     Fault.NEGATIVE_WEIGHT: "weights has a negative value; weights must be 0 or more (0 skips the row)",
+    Fault.TOO_MUCH_HELD: f"the sums for these groups and levels need over {MAX_HELD >> 30} GiB; fit fewer at a time",
     Fault.OUT_OF_MEMORY: "regfuncs ran out of memory",
 }
 
@@ -31,12 +45,17 @@ class Options(NamedTuple):
         if not isinstance(self.min_n, (int, np.integer)) or not 0 <= self.min_n < 2**62:
             raise InputError(f"min_n is {self.min_n!r}; give a whole number, 0 or more")
 
+    def check_beside_formula(self) -> None:
+        if not self.intercept or self.degree != 1:
+            raise InputError("a formula sets the intercept and the degree; write 0 + x, or poly(x, 2)")
+
 
 class Plan(NamedTuple):
     packed: bytes  # a PLAN record and its COLUMN records
     terms: tuple[str, ...]
     state_words: int
     model_words: int
+    kinds: str  # of the predictors and y
 
 
 def check_shape(predictors: int, degree: int) -> None:
@@ -55,7 +74,7 @@ def check_level(level: float) -> None:
 
 def check_names(names: Sequence[str]) -> None:
     for index, name in enumerate(names):
-        if NAME_SEPARATOR in name:
+        if NAME_SEPARATOR in name or RECORD_SEPARATOR in name:
             raise InputError(f"the predictor name {name!r} holds a control character; rename it")
         if name in names[:index]:
             raise InputError(f"x names {name!r} twice; give each predictor once")
@@ -67,7 +86,7 @@ def term_names(predictors: tuple[str, ...], degree: int) -> tuple[str, ...]:
 
 def raise_fault(fault: int) -> None:
     if fault:
-        raise (MemoryError if fault == Fault.OUT_OF_MEMORY else InputError)(FAULT_MESSAGES[Fault(fault)])
+        raise (MemoryError if fault == Fault.OUT_OF_MEMORY else InputError)(FAULT_MESSAGES[fault])
 
 
 @functools.lru_cache(maxsize=256, typed=True)
@@ -85,20 +104,37 @@ def make_plan(
     check_names(names or ())
     if weighted and encodings[-1].is_date:
         raise InputError("weights holds dates; give numbers")
-    terms = predictors * degree
-    model_words = model_offsets(terms, degree).words
+    labels = names or default_names(predictors)
+    flags = HAS_INTERCEPT * bool(intercept) | IS_WEIGHTED * weighted | IS_NAMED * (names is not None)
+    return _lay_out(encodings, term_names(labels, degree), degree, min_n, flags)
+
+
+def default_names(predictors: int) -> tuple[str, ...]:
+    return ("x",) if predictors == 1 else tuple(f"x{number + 1}" for number in range(predictors))
+
+
+def design_plan(
+    encodings: Sequence[Encoding], terms: tuple[str, ...], weighted: bool, intercept: bool, min_n: int, named: bool
+) -> Plan:
+    """For solving a design's terms and y as if they had been the inputs."""
+    flags = HAS_DESIGN | HAS_INTERCEPT * intercept | IS_WEIGHTED * weighted | IS_NAMED * named
+    return _lay_out((*encodings, *[encodings[-1]] * weighted), terms, 1, min_n, flags)
+
+
+def _lay_out(encodings: tuple[Encoding, ...], terms: tuple[str, ...], degree: int, min_n: int, flags: int) -> Plan:
+    predictors, weighted = len(terms) // degree, bool(flags & IS_WEIGHTED)
     fields = {
         "predictors": predictors,
         "degree": degree,
-        "terms": terms,
-        "intercept": intercept,
+        "terms": len(terms),
+        "intercept": flags & HAS_INTERCEPT,
         "weighted": weighted,
-        "named": names is not None,
+        "flags": flags | HAS_KINDS,
         "min_n": min_n,
         "scaled": any(encoding.divisor != 1 or encoding.origin for encoding in encodings),
         **state_offsets(predictors, degree, weighted),
-        "model_words": model_words,
+        "model_words": model_offsets(len(terms), degree).words,
     }
     header = np.array(tuple(fields[name] for name in PLAN.names or ()), PLAN)
-    labels = names or (("x",) if predictors == 1 else tuple(f"x{number + 1}" for number in range(predictors)))
-    return Plan(header.tobytes() + unplaced(encodings), term_names(labels, degree), fields["state_words"], model_words)
+    kinds = "".join(map(kind_letter, encodings[: predictors + 1]))
+    return Plan(header.tobytes() + unplaced(encodings), terms, fields["state_words"], fields["model_words"], kinds)

@@ -3,13 +3,16 @@
 import math
 import struct
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Generic, Self, TypeVar, overload
 
+import numpy as np
+
+from regfuncs.core import hypotheses
+from regfuncs.core.covariance import covariance_matrix
 from regfuncs.core.equation import equation
 from regfuncs.core.layout import FIRST_LINE_STAT, MODEL_VERSION, STAT_COUNT, Stat, Status
-from regfuncs.core.model import Model
-from regfuncs.core.plan import NAME_SEPARATOR
+from regfuncs.core.model import INTERCEPT_TERM, Model, defined
 from regfuncs.core.stored import read_model
 from regfuncs.errors import InputError
 
@@ -37,15 +40,17 @@ class _Statistic(Generic[T]):
         return None if value != value or (self.index >= FIRST_LINE_STAT and not fit.is_line) else self.kind(value)
 
 
-@dataclass(frozen=True, repr=False)
+def _summarised(name: str) -> Any:
+    return property(lambda fit: hypotheses.summary(fit.model)[name], doc=f"`regr_summary`'s {name}.")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
 class Solution:
     """The fields of SQL's `regr_fit`. An undefined statistic is None."""
 
     _stats: bytes
     model: Model
-    response: str = "y"
-    dates: tuple[str, ...] = ()
-    notes: tuple[str, ...] = field(default=(), compare=False)
+    notes: tuple[str, ...] = ()
 
     n = _Statistic(int)
     n_skipped = _Statistic(int)
@@ -66,6 +71,14 @@ class Solution:
     ss_y = _Statistic(float)
     ss_xy = _Statistic(float)
 
+    formula = _summarised("formula")
+    se = _summarised("se")
+    n_clusters = _summarised("n_clusters")
+    within_r2 = _summarised("within_r2")
+    log_likelihood = _summarised("log_likelihood")
+    aic = _summarised("aic")
+    bic = _summarised("bic")
+
     @property
     def status(self) -> str:
         """`ok`, or why something is undefined: `collinear`, `constant_x`, `too_few_rows` or `out_of_range`."""
@@ -79,7 +92,35 @@ class Solution:
     @property
     def is_line(self) -> bool:
         """Whether this is a straight line in one x, and so has `slope`, `r` and the rest."""
-        return len(self.model.terms) == 1
+        return self.model.is_line
+
+    @property
+    def response(self) -> str:
+        return self.model.response
+
+    @property
+    def dates(self) -> tuple[str, ...]:
+        """The names of the columns that are dates."""
+        return self.model.dates
+
+    @property
+    def estimates(self) -> dict[str, float | None]:
+        """Each term's coefficient, by its name in `terms()`."""
+        return self._by_term(self.model.offsets.estimates)
+
+    @property
+    def std_errors(self) -> dict[str, float | None]:
+        return self._by_term(self.model.offsets.errors)
+
+    def _by_term(self, start: int) -> dict[str, float | None]:
+        pairs = zip((INTERCEPT_TERM, *self.model.terms), self.model.words[start:], strict=False)
+        return {name: defined(value) for name, value in list(pairs)[not self.model.has_intercept :]}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Solution) and self.to_struct() == other.to_struct()
+
+    def __hash__(self) -> int:
+        return hash(self.model)
 
     @classmethod
     def from_struct(cls, struct: Mapping[str, Any]) -> Self:
@@ -98,8 +139,11 @@ class Solution:
         """The fields of `regr_fit`'s struct, in its order."""
         names = [stat.name for stat in Stat][: STAT_COUNT if self.is_line else FIRST_LINE_STAT]
         names.insert(Stat.intercept + 1, "coefficients")
-        terms = NAME_SEPARATOR.join(self.model.terms)
-        model = {"version": MODEL_VERSION, "terms": terms, "numbers": self.model.numbers}
+        model = {
+            "version": MODEL_VERSION if self.model.kinds else 1,
+            "terms": self.model.text,
+            "numbers": self.model.numbers,
+        }
         return {name: getattr(self, name) for name in names} | {"model": model}
 
     def terms(self, level: float = 0.95) -> list[dict[str, Any]]:
@@ -109,6 +153,18 @@ class Solution:
     def anova(self) -> list[dict[str, Any]]:
         """The rows Regression, Residual and Total, each with `source`, `df`, `ss` and `ms`."""
         return self.model.anova()
+
+    def effects(self) -> list[dict[str, Any]]:
+        """A row for each effect: its type II test, and its generalised variance inflation factor."""
+        return hypotheses.effects(self.model)
+
+    def test(self, *statements: str) -> dict[str, Any]:
+        """An F test of hypotheses such as `a = b`, all together."""
+        return hypotheses.test(self.model, statements)
+
+    def covariance(self) -> np.ndarray:
+        """The coefficients' covariance matrix, in the order of `terms()`, with NaN for undefined."""
+        return covariance_matrix(self.model)
 
     def equation(self) -> str | None:
         """Like `y = -0.144848x + 6.40121`: six digits, more where the fitted values need them."""

@@ -1,35 +1,63 @@
 """Reading a stored fit's `model` field, whatever has happened to it since."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
 from regfuncs.core import kernels
-from regfuncs.core.layout import MODEL_VERSION
+from regfuncs.core.design import from_json
+from regfuncs.core.layout import HAS_DESIGN, HAS_KINDS, MODEL_VERSION, NAME_SEPARATOR, RECORD_SEPARATOR, Head
 from regfuncs.core.model import Model
 from regfuncs.core.native import Routine
-from regfuncs.core.plan import NAME_SEPARATOR
+from regfuncs.core.program import Program
 from regfuncs.errors import InputError
 
 NOT_A_FIT = "pass the whole struct that regr_fit returned"
-DAMAGED = f"the fit's model field is damaged; {NOT_A_FIT}"
+DAMAGED = f"the fit's model field is damaged, or needs a later regfuncs; {NOT_A_FIT}"
 
 _is_whole = Routine(kernels.stored.is_whole, 4)
 
 
 def unknown_version(version: object) -> str:
-    return f"the fit has format version {version}, and this regfuncs reads version {MODEL_VERSION}; upgrade regfuncs"
+    return f"the fit has format version {version}, and this regfuncs reads up to {MODEL_VERSION}; upgrade regfuncs"
 
 
 def read_model(fit: Mapping[str, Any]) -> Model:
     stored = fit.get("model") if isinstance(fit, Mapping) else None
     if not isinstance(stored, Mapping) or "version" not in stored:
         raise InputError(f"this is not a fit: it has no model field; {NOT_A_FIT}")
-    if stored["version"] != MODEL_VERSION:
+    if stored["version"] not in range(1, MODEL_VERSION + 1):
         raise InputError(unknown_version(stored["version"]))
-    terms, numbers = stored.get("terms"), stored.get("numbers")
-    if not isinstance(terms, str) or not isinstance(numbers, bytes):
+    text, numbers = stored.get("terms"), stored.get("numbers")
+    if not isinstance(text, str) or not isinstance(numbers, bytes):
         raise InputError(DAMAGED)
-    names = terms.encode()
-    if not _is_whole.run(numbers, len(numbers), names, len(names)):
+    encoded = text.encode(errors="replace")
+    if not _is_whole.run(numbers, len(numbers), encoded, len(encoded)):
         raise InputError(DAMAGED)
-    return Model(tuple(terms.split(NAME_SEPARATOR)), numbers)
+    return unpack(text, numbers)
+
+
+def unpack(text: str, numbers: bytes) -> Model:
+    """A model whose sizes have been checked."""
+    flags = int(memoryview(numbers).cast("d")[Head.flags])
+    names, *records = text.split(RECORD_SEPARATOR) if flags & HAS_KINDS else [text]
+    if len(records) != 2 * bool(flags & HAS_KINDS) + bool(flags & HAS_DESIGN):
+        raise InputError(DAMAGED)
+    model = Model(tuple(names.split(NAME_SEPARATOR)), numbers, *records)
+    if model.recipe or flags & HAS_DESIGN:
+        _check_design(model.recipe, len(model.terms), model.degree)
+    return model
+
+
+@functools.lru_cache(maxsize=256)
+def _check_design(recipe: str, terms: int, degree: int) -> None:
+    try:
+        design = from_json(recipe)
+        design.with_kinds(design.kinds)
+        expressions = [part.expression for variable in design.variables for part in variable.parts]
+        Program(design.inputs).pack([design.response.expression, *expressions])
+        is_whole = len(design.terms()) == terms and degree == 1 and design.predictors and design.observed
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError, StopIteration):
+        is_whole = False
+    if not is_whole:
+        raise InputError(DAMAGED)

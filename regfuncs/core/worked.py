@@ -72,6 +72,16 @@ def _power_shift(degree: int, distance: Decimal) -> np.ndarray:
     return np.array([[math.comb(j, i) * powers[abs(j - i)] for j in range(degree + 1)] for i in range(degree + 1)])
 
 
+def raw_basis(model: Model) -> np.ndarray:
+    """The basis restated for the raw terms: row j is the mix of them that makes orthogonal column j."""
+    with decimal.localcontext(_EXACT):
+        centres, _, basis, _ = _factors(model)
+        if model.degree > 1:
+            return (basis @ _power_shift(model.degree, -centres[0]).T).astype(float)
+        basis[:, 0] -= basis[:, 1:] @ centres
+        return basis.astype(float)
+
+
 def normal_equations(model: Model, centre: float = 0.0) -> NormalEquations:
     """For a fit that has coefficients. `centre` matters only for a polynomial with an intercept."""
     with decimal.localcontext(_EXACT):

@@ -8,7 +8,18 @@ from typing import TYPE_CHECKING
 from regfuncs.core.native import Unloaded
 
 if TYPE_CHECKING:
-    from regfuncs.core.kernels import accumulate, evaluate, finish, inference, merging, stored  # noqa: F401
+    from regfuncs.core.kernels import (  # noqa: F401
+        accumulate,
+        cells,
+        deriving,
+        evaluate,
+        finish,
+        inference,
+        merging,
+        sparse,
+        sparse_merging,
+        stored,
+    )
 else:
 
     def __getattr__(name: str) -> Unloaded:

@@ -39,10 +39,9 @@ def read_block(columns: int, index: int, start: int, count: int, slot: int, scra
     column = column_at(columns, index)
     out = wide(doubles(slot), doubles(slot + 8 * SPAN))
     has_low = False
-    if column.kind == Kind.MISSING:
-        count = 0
+    if column.kind >= Kind.MISSING:
         for i in range(0, SPAN, WIDTH):
-            store(out.hi, i, splat(math.nan))
+            store(out.hi, i, splat(0.0 if column.kind == Kind.TEXT else math.nan))
     else:
         values = column.data + start * column.stride
         if column.selection or column.stride != column.size:
@@ -95,13 +94,13 @@ def _gather(column: Record, start: int, count: int, target: int) -> None:
         _gather_as(int32s(data), int32s(target), selection, start, count, stride >> 2)
     else:
         for i in range(count):
-            source = octets(data + _row(column, start + i) * stride)
+            source = octets(data + stored_row(column, start + i) * stride)
             for byte in range(column.size):
                 octets(target)[i * column.size + byte] = source[byte]
 
 
 @inlined
-def _row(column: Record, index: int) -> int:
+def stored_row(column: Record, index: int) -> int:
     return types.int64(uint32s(column.selection)[index]) if column.selection else index
 
 
@@ -113,7 +112,7 @@ def is_set(validity: int, row: int) -> bool:
 
 @inlined
 def _is_present(column: Record, index: int) -> bool:
-    return is_set(column.validity, _row(column, index))
+    return is_set(column.validity, stored_row(column, index))
 
 
 @compiled

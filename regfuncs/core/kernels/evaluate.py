@@ -3,14 +3,25 @@
 import math
 
 from regfuncs.core.kernels.block import SLOT, slot
-from regfuncs.core.kernels.columns import read_block, upcoming
+from regfuncs.core.kernels.deriving import read_real
 from regfuncs.core.kernels.solve import NEGLIGIBLE, basis_row, denoised
-from regfuncs.core.layout import BLOCK, MAX_DEGREE, OUTPUT_FIELDS, SPAN, WIDTH, Fault, Head, Output, model_offsets
-from regfuncs.core.machine.compiler import compiled, inlined, linked
+from regfuncs.core.layout import (
+    BLOCK,
+    HAS_INTERCEPT,
+    IS_WEIGHTED,
+    MAX_DEGREE,
+    OUTPUT_FIELDS,
+    SPAN,
+    WIDTH,
+    Fault,
+    Head,
+    Output,
+    model_offsets,
+)
+from regfuncs.core.machine.compiler import compiled, inlined
 from regfuncs.core.machine.lanes import Lanes, any_lane, first_lanes, splat, sqrt, where
 from regfuncs.core.machine.memory import (
     Pointer,
-    address,
     aligned,
     allocate,
     at,
@@ -18,18 +29,18 @@ from regfuncs.core.machine.memory import (
     copy_bytes,
     doubles,
     integers,
-    prefetch,
+    load,
     release,
     store,
 )
 from regfuncs.core.machine.wide import Wide, load_wide, rough_product, store_wide, wide, wide_at, widen
 
 inlined(model_offsets)
-read = linked(read_block)
 
 FIELD_COUNTS = tuple(len(OUTPUT_FIELDS[output]) for output in Output)
 MOST_FIELDS = max(FIELD_COUNTS)
 ROUNDING = 2.0**-40
+FINEST_ROUNDING, STRAY = 2.0**-50, 2.0**-30
 FULL_LEVERAGE = 2.0**-50  # with 1 − h below this, the fit passes through the row whatever its y
 
 
@@ -38,7 +49,7 @@ def evaluate(
 ) -> int:
     """Compute an Output's fields for rows `begin` to `end`, into the arrays whose addresses are in `fields`.
 
-    The `inputs` columns are x1…xk and then, for influence and worked rows, y and perhaps the weight. Row i uses the
+    The `inputs` columns are x1…xk, then y for influence and worked rows, and then perhaps the weight. Row i uses the
     model at models[i · step], or none if that is 0, and for intervals the t value critical[i · step].
     """
     memory = allocate(8 * ((inputs + MAX_DEGREE + inputs + 2) * SLOT + MOST_FIELDS * SPAN + WIDTH))
@@ -47,11 +58,13 @@ def evaluate(
     results = doubles(aligned(memory))
     values = at(results, MOST_FIELDS * SPAN)
     terms = at(values, inputs * SLOT)
-    fault = Fault.NONE.value
+    fault, rounding = Fault.NONE.value, FINEST_ROUNDING
+    for index in range(inputs):
+        rounding = max(rounding, column_at(columns, index).rounding)
     for start in range(begin, end, BLOCK):
         rows, owners = min(BLOCK, end - start), at(integers(models), start * step)
         for index in range(inputs):
-            _read_real(columns, index, start, rows, slot(values, index), terms)
+            read_real(columns, index, start, rows, slot(values, index), terms)
         first = 0
         while first < rows:  # each run may write a few lanes too many, which the next run overwrites
             stop = first + 1 if step else rows
@@ -65,6 +78,11 @@ def evaluate(
                 t = doubles(critical)[(start + first) * step] if output == Output.INTERVAL else 0.0
                 model = doubles(owners[first])
                 fault |= _run(output, model, t, at(values, first), inputs, stop - first, terms, at(results, first))
+                is_prediction = output == Output.FITTED or output == Output.INTERVAL
+                if is_prediction and model[Head.rank.value] < model[Head.terms.value] + (
+                    int(model[Head.flags.value]) & HAS_INTERCEPT
+                ):
+                    _blank_unknowable(model, rounding, terms, stop - first, at(results, first), field_count(output))
             first = stop
         for field in range(field_count(output)):
             copy_bytes(integers(fields)[field] + 8 * start, at(results, field * SPAN), 8 * rows)
@@ -84,19 +102,6 @@ def field_count(output: int) -> int:
 def _is_usable(output: int, model: Pointer) -> bool:
     # The worked rows need no line: their deviations show why there is none.
     return output == Output.WORKED or not math.isnan(model[Head.rank.value])
-
-
-@inlined
-def _read_real(columns: int, index: int, start: int, rows: int, target: Wide, scratch: Pointer) -> None:
-    column = column_at(columns, index)
-    has_low = read(columns, index, start, rows, address(target.hi), address(scratch))
-    scaled, ahead = column.factor != 1.0 or column.origin != 0.0, upcoming(columns, index, start + BLOCK)
-    for i in range(0, rows, WIDTH):
-        prefetch(ahead + 8 * i)
-        if not has_low:
-            store(target.lo, i, splat(0.0))
-        if scaled:
-            store_wide(target, i, load_wide(target, i) * wide(column.factor, column.factor_low) + column.origin)
 
 
 @inlined
@@ -129,7 +134,7 @@ def _run(
     for j in range(1, degree):
         for i in range(0, rows, WIDTH):
             store_wide(slot(terms, j), i, load_wide(slot(terms, j - 1), i) * load_wide(slot(terms, 0), i))
-    if output == Output.FITTED:
+    if output <= Output.EXTENDED:
         for i in range(0, rows, WIDTH):
             fitted, size = _mix(coefficients, terms, term_count + 1, i)
             store(results, i, denoised(fitted, size).hi)
@@ -148,15 +153,37 @@ def _run(
         for j in range(1, term_count + 1):
             coordinate = _mix(basis_row(basis, j), terms, j, i)[0] + load_wide(slot(terms, j - 1), i)
             variance += rough_product(rough_product(coordinate, numbers[offsets.pivots + j]), coordinate)
-        if output == Output.INTERVAL:
-            _intervals(value, variance.hi, sigma, t, at(results, i))
-            continue
-        weight = load_wide(slot(values, predictors + 1), i) if inputs > predictors + 1 else widen(1.0)
+        weight = widen(math.nan if output == Output.INTERVAL and int(model[Head.flags.value]) & IS_WEIGHTED else 1.0)
+        if inputs > predictors + (output == Output.INFLUENCE):
+            weight = load_wide(slot(values, inputs - 1), i)
         if any_lane((weight.hi < 0.0) & first_lanes(rows - i)):
             fault = Fault.NEGATIVE_WEIGHT.value
+        if output == Output.INTERVAL:
+            _intervals(value, variance.hi, weight.hi, sigma, t, at(results, i))
+            continue
         residual = _residual(load_wide(slot(values, predictors), i), fitted, size, model[Head.ss_residual.value]).hi
         _influence(value, residual, variance * weight, weight.hi, sigma, model[Head.rank.value], at(results, i))
     return fault
+
+
+@compiled
+def _blank_unknowable(
+    model: Pointer, rounding: float, terms: Pointer, rows: int, results: Pointer, fields: int
+) -> None:
+    """A term that was left out was a mix of earlier ones. The data say nothing of a row in which it is not."""
+    count, degree = int(model[Head.terms.value]), int(model[Head.degree.value])
+    offsets = model_offsets(count, degree)
+    basis = wide(at(model, offsets.basis), at(model, offsets.basis + offsets.gap))
+    for j in range(1, count + 1):
+        if model[offsets.pivots + j] == 0.0:
+            mix, reach = basis_row(basis, j), 0.0
+            for m in range(1, j + 1 if degree == 1 else 0):
+                reach += model[offsets.reaches + m - 1] * (abs(mix.hi[m]) if m < j else 1.0)
+            for i in range(0, rows, WIDTH):
+                expected, size = _mix(mix, terms, j, i)
+                strays = abs((expected + load_wide(slot(terms, j - 1), i)).hi) > STRAY * size + 8.0 * rounding * reach
+                for field in range(fields):
+                    store(results, field * SPAN + i, where(strays, math.nan, load(results, field * SPAN + i)))
 
 
 @inlined
@@ -166,9 +193,9 @@ def _residual(y: Wide, fitted: Wide, size: Lanes, ss_residual: float) -> Wide:
 
 
 @inlined
-def _intervals(fitted: Lanes, variance: Lanes, sigma: float, t: float, results: Pointer) -> None:
+def _intervals(fitted: Lanes, variance: Lanes, weight: Lanes, sigma: float, t: float, results: Pointer) -> None:
     se_fit = sigma * sqrt(variance)
-    se_new = sigma * sqrt(variance + 1.0)
+    se_new = sigma * sqrt(variance + where(weight > 0.0, 1.0 / weight, math.nan))
     store(results, 0, fitted)
     store(results, SPAN, se_fit)
     store(results, 2 * SPAN, fitted - t * se_fit)

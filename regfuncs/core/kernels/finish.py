@@ -16,10 +16,7 @@ from regfuncs.core.kernels.solve import (
 )
 from regfuncs.core.kernels.state import states_to_lanes, sums_of
 from regfuncs.core.layout import (
-    HAS_INTERCEPT,
     HEAD_WORDS,
-    IS_NAMED,
-    IS_WEIGHTED,
     PLAN,
     STAT_COUNT,
     WIDTH,
@@ -155,9 +152,7 @@ def _solve(plan: Record, columns: int, work: Work, stats: Pointer) -> None:
         model[word] = where(enough, model[word], math.nan)
     model[Head.terms.value] = splat(plan.terms)
     model[Head.degree.value] = splat(plan.degree)
-    model[Head.flags.value] = splat(
-        plan.intercept * HAS_INTERCEPT + plan.weighted * IS_WEIGHTED + plan.named * IS_NAMED
-    )
+    model[Head.flags.value] = splat(plan.flags)
     model[Head.rank.value] = _only(solved, rank + plan.intercept)
     model[Head.df.value] = df
     model[Head.sigma.value] = _only(solved, sigma)

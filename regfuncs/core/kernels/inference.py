@@ -6,7 +6,7 @@ from regfuncs.core.kernels.distributions import f_tail, t_critical
 from regfuncs.core.layout import HAS_INTERCEPT, TRACE, WIDTH, Fault, Head, model_offsets
 from regfuncs.core.machine.compiler import inlined
 from regfuncs.core.machine.lanes import splat
-from regfuncs.core.machine.memory import Pointer, doubles, integers, stack_square
+from regfuncs.core.machine.memory import Pointer, doubles, integers, load, stack_square, store
 
 inlined(model_offsets)
 
@@ -63,3 +63,10 @@ def _is_trace(model: Pointer, term: int) -> bool:
     for _ in range(term if degree > 1 else min(term, 1)):
         size *= model[offsets.reaches + (term - 1 if degree == 1 else 0)]
     return size < TRACE * model[Head.y_spread.value]
+
+
+def upper_tail(arguments: int) -> int:
+    """From eight values each of F and its two degrees of freedom. The p-values replace the first eight."""
+    values = doubles(arguments)
+    store(values, 0, f_tail(load(values, 0), load(values, WIDTH), load(values, 2 * WIDTH)))
+    return Fault.NONE.value

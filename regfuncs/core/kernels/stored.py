@@ -1,35 +1,56 @@
 """Checking a stored model before any code trusts its sizes."""
 
 from regfuncs.core.layout import (
-    HAS_INTERCEPT,
+    HAS_DESIGN,
+    HAS_KINDS,
     HEAD_WORDS,
-    IS_NAMED,
-    IS_WEIGHTED,
+    KNOWN_FLAGS,
     MAX_DEGREE,
     MAX_PREDICTORS,
+    MAX_TERMS,
+    NAME_SEPARATOR,
+    RECORD_SEPARATOR,
     Head,
     model_offsets,
 )
 from regfuncs.core.machine.compiler import inlined
 from regfuncs.core.machine.memory import doubles, octets
-from regfuncs.core.plan import NAME_SEPARATOR
 
 inlined(model_offsets)
-SEPARATOR = ord(NAME_SEPARATOR)
+SEPARATOR, RECORD = ord(NAME_SEPARATOR), ord(RECORD_SEPARATOR)
 
 
-def is_whole(numbers: int, length: int, names: int, names_length: int) -> int:
-    """Whether a model's header is possible, and agrees with its length in bytes and with its list of term names."""
-    if length < 8 * HEAD_WORDS:
+@inlined
+def names_length(flags: int, text: int, length: int) -> int:
+    """How much of a model's text is its terms' names. The kinds follow, if there are any."""
+    for i in range(length if flags & HAS_KINDS else 0):
+        if octets(text)[i] == RECORD:
+            return i
+    return length
+
+
+def is_whole(numbers: int, length: int, text: int, text_length: int) -> int:
+    """Whether a model's header is possible, and agrees with its length in bytes and with its text."""
+    if length < 8 * HEAD_WORDS or length % 8:
         return False
     model = doubles(numbers)
-    terms, degree, flags = model[Head.terms.value], model[Head.degree.value], model[Head.flags.value]
-    if not (1 <= terms <= MAX_PREDICTORS and 1 <= degree <= MAX_DEGREE and (degree == 1 or degree == terms)):
+    terms, degree, rank, df = (
+        model[Head.terms.value],
+        model[Head.degree.value],
+        model[Head.rank.value],
+        model[Head.df.value],
+    )
+    if not (
+        0 <= model[Head.flags.value] <= KNOWN_FLAGS and 1 <= degree <= MAX_DEGREE and (degree == 1 or degree == terms)
+    ):
         return False
-    named = 1
-    for i in range(names_length):
-        named += octets(names)[i] == SEPARATOR
-    known_flags = 0 <= flags <= HAS_INTERCEPT + IS_WEIGHTED + IS_NAMED
-    rank, df = model[Head.rank.value], model[Head.df.value]
+    flags, named = int(model[Head.flags.value]), 1
+    end = names_length(flags, text, text_length)
+    for i in range(end):
+        named += octets(text)[i] == SEPARATOR
+    if named != terms or terms > (MAX_TERMS if flags & HAS_DESIGN else MAX_PREDICTORS):
+        return False
     has_counts = (rank != rank and df != df) or (1 <= rank <= terms + 1 and 0 <= df < 2.0**63)
-    return has_counts and known_flags and named == terms and length == 8 * model_offsets(named, int(degree)).words
+    spare = length - 8 * model_offsets(named, int(degree)).words  # for sections
+    kinds = 0 if flags & HAS_DESIGN else 1 + (named if degree == 1 else 1)
+    return has_counts and (spare >= 0 and end + kinds < text_length if flags & HAS_KINDS else spare == 0)

@@ -24,7 +24,6 @@ F = TypeVar("F", bound=Callable[..., Any])
 # simplify the error terms of double-double arithmetic to zero.
 OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 MOST_PASSES = 3
-C_LIBRARY = {"exp", "log", "log1p"}
 
 # Inlining is marked on the finished module. With Numba's forceinline, a function compiles once for each kind of caller.
 _kept_apart: list[str] = []
@@ -131,7 +130,7 @@ def compile_routine(routine: str, machine: Any) -> tuple[list[str], bytes]:
         builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
         builder.getModulePassManager().run(module, builder)
         needed = [value.name for value in (*module.functions, *module.global_variables) if value.is_declaration]
-        unlinkable = {symbol for symbol in needed if not symbol.startswith(("regfuncs.", "llvm."))} - C_LIBRARY
+        unlinkable = {symbol for symbol in needed if not symbol.startswith(("regfuncs.", "llvm."))} - set(native.C_MATH)
         if not unlinkable:
             return [symbol for symbol in needed if symbol.startswith("regfuncs.")], machine.emit_object(module)
     # LLVM would abort the process on loading it.

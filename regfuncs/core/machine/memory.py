@@ -20,7 +20,8 @@ Record: TypeAlias = Any
 ALIGNMENT = 8 * WIDTH
 WORD = ir.IntType(64)
 
-allocate = external(native.python_api, "PyMem_RawMalloc", words(1))  # these two need no GIL
+allocate = external(native.python_api, "PyMem_RawMalloc", words(1))  # these need no GIL
+allocate_zeros = external(native.python_api, "PyMem_RawCalloc", words(2))
 release = external(native.python_api, "PyMem_RawFree", types.void(types.int64))
 
 
@@ -101,6 +102,16 @@ def copy_bytes(_: Any, target: Any, source: Any, count: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(target, source, types.int64), emit
+
+
+@intrinsic
+def add_atomically(_: Any, place: Any, amount: Any) -> Any:
+    """Add to the integer at an address, which other threads may be adding to."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.atomic_rmw("add", builder.inttoptr(values[0], WORD.as_pointer()), values[1], "monotonic")
+
+    return types.int64(types.int64, types.int64), emit
 
 
 @intrinsic

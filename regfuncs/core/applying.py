@@ -1,0 +1,123 @@
+"""A stored model applied to rows: check the inputs' kinds, form the terms, and evaluate."""
+
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from regfuncs.core import kernels
+from regfuncs.core.arrays import Column, address, addresses, describe
+from regfuncs.core.design import CATEGORY, DATE, NUMBER, Design, Term, from_json
+from regfuncs.core.encoding import Encoding
+from regfuncs.core.layout import OUTPUT_FIELDS, Kind, Output
+from regfuncs.core.levels import level_at
+from regfuncs.core.model import Model, critical_values
+from regfuncs.core.native import Routine
+from regfuncs.core.plan import raise_fault
+from regfuncs.core.program import Program, derive_from
+from regfuncs.errors import InputError
+
+MOST_VALUES = 1 << 17  # terms are formed so many at a time, to stay in the cache
+_WORDS = {NUMBER: "numbers", DATE: "dates", CATEGORY: "text"}
+_evaluate = Routine(kernels.evaluate.evaluate, 9)
+
+
+class Rows(NamedTuple):
+    predictors: Sequence[Column]  # in the model's order
+    observed: Sequence[Column] = ()  # the left side's inputs, for influence and worked rows
+    weights: Column | None = None
+
+
+def evaluate(
+    model: Model, output: Output, rows: Rows, level: float = 0.95, others: np.ndarray | None = None
+) -> dict[str, np.ndarray]:
+    """An array for each of the output's fields, with NaN for undefined. `others` has the address of each row's own
+    model, if those are like this one but for their numbers."""
+    _check(model, output, rows)
+    count, step, numbers = len(rows.predictors[0].values), int(others is not None), np.frombuffer(model.numbers)
+    models = np.array([address(numbers)]) if others is None else others
+    critical = critical_values(models, level) if output == Output.INTERVAL else np.zeros(len(models))
+    fields = {name: np.empty(count) for name in OUTPUT_FIELDS[output]}
+    stride = max(MOST_VALUES // len(model.terms), 256) if model.recipe else max(count, 1)
+    for start in range(0, count, stride):
+        stop = start + stride
+        predictors, observed = ([column.part(start, stop) for column in side] for side in rows[:2])
+        columns = _terms(model, predictors, observed) if model.recipe else [*predictors, *observed]
+        columns += [rows.weights.part(start, stop)] if rows.weights else []
+        places = addresses([values[start:stop] for values in fields.values()])
+        own = address(models[start * step :]), step, address(critical[start * step :]), places
+        raise_fault(_evaluate.run(int(output), describe(columns), len(columns), 0, len(columns[0].values), *own))
+    return fields
+
+
+def _check(model: Model, output: Output, rows: Rows) -> None:
+    if output == Output.INFLUENCE and model.is_weighted and not rows.weights:
+        raise InputError("the fit is weighted; pass the same weights")
+    if output == Output.INFLUENCE and rows.weights and not model.is_weighted:
+        raise InputError("the fit has no weights; leave them out here, or fit with them")
+    if output == Output.WORKED and (model.recipe or len(model.terms) > 1):
+        raise InputError("the worked steps are for a straight line in one x")
+    names, kinds = [*model.predictors, *model.observed], model.input_kinds
+    numbers = model.design.numbers if model.recipe else names  # a level is known by its text, whatever its type
+    for name, column in zip(names, [*rows.predictors, *rows.observed], strict=False):
+        wanted, given = kinds.get(name, ""), column.kind
+        if name in numbers and (given == CATEGORY or {wanted, given} == {NUMBER, DATE}) and not column.is_all_missing:
+            raise InputError(
+                f"{name} was {_WORDS.get(wanted, 'numbers')} in the fit, but is {_WORDS[given]} here; give"
+                f" {'a date, such as 2030-01-31' if wanted == DATE else 'a number'}"
+            )
+    if rows.weights and rows.weights.kind in (DATE, CATEGORY):
+        raise InputError("weights holds dates or text; give numbers")
+
+
+class _Recipe(NamedTuple):
+    design: Design
+    terms: list[Term]
+    program: bytes  # its outputs are each term's value, each category's key, and perhaps the response
+
+
+@functools.lru_cache(maxsize=256)
+def _recipe(text: str, with_response: bool) -> _Recipe:
+    design = from_json(text)
+    terms, inputs = design.terms(), design.inputs if with_response else design.predictors
+    outputs = [
+        *dict.fromkeys(term.value for term in terms),
+        *[design.variables[at].expression for at in design.categories],
+    ]
+    return _Recipe(design, terms, Program(inputs).pack(outputs + [design.response.expression] * with_response))
+
+
+def _terms(model: Model, predictors: list[Column], observed: list[Column]) -> list[Column]:
+    """The design's columns, and then the left side if its inputs are given. An unknown level makes its row missing."""
+    design, terms, program = _recipe(model.recipe, bool(observed))
+    given = dict(zip(design.predictors, predictors, strict=True))
+    given |= {name: column for name, column in zip(design.observed, observed, strict=False) if name not in given}
+    outputs = iter(derive_from(program, list(given.values())))
+    values = dict(zip(dict.fromkeys(term.value for term in terms), outputs, strict=False))
+    places = {at: _places(design, at, keys, given) for at, keys in zip(design.categories, outputs, strict=False)}
+    table = np.zeros((len(terms), len(predictors[0].values)), np.complex128)
+    is_missing = np.zeros(table.shape[1], bool)
+    for unknown in *[own < 0 for own in places.values()], *[~np.isfinite(value.real) for value in values.values()]:
+        is_missing |= unknown
+    for column, term in zip(table, terms, strict=True):
+        inside = functools.reduce(np.logical_and, [places[at] == level for at, level in term.levels], True)
+        np.copyto(column, values[term.value], where=inside)
+    table[0, is_missing] = np.nan
+    return [Column(column, Encoding(Kind.PAIR)) for column in (*table, *outputs)]
+
+
+def _places(design: Design, index: int, keys: np.ndarray, given: dict[str, Column]) -> np.ndarray:
+    """Each row's level, or -1."""
+    variable = design.variables[index]
+    column = given[variable.expression[1]] if variable.expression[0] == "input" else None
+    is_known, places = np.isfinite(keys.real), np.full(len(keys), -1)
+    present = keys[is_known]
+    distinct, codes = np.unique(present if present.imag.any() else present.real, return_inverse=True)
+    if column and column.labels:
+        texts = [column.labels.texts[int(key.real)] for key in distinct.tolist()]
+    else:
+        texts = [level_at(variable, column.kind if column else NUMBER, key.real, key.imag) for key in distinct.tolist()]
+    levels = {level: place for place, level in enumerate(variable.levels)}
+    places[is_known] = np.array([levels.get(text, -1) for text in texts], int)[codes]
+    return places

@@ -1,0 +1,258 @@
+"""Adding rows to the states of a fit with categories or transforms. `core/state.py` describes those."""
+
+import math
+from typing import NamedTuple
+
+from regfuncs.core.kernels.accumulate import update
+from regfuncs.core.kernels.block import SLOT, slot
+from regfuncs.core.kernels.cells import cell_at, find, group_at, head_at, row_of
+from regfuncs.core.kernels.columns import COLUMN_BYTES, stored_row
+from regfuncs.core.kernels.deriving import linked_compute, list_at, program_at, scratch_slot
+from regfuncs.core.layout import BLOCK, PLAN, SPAN, STATE_HEAD, WIDTH, Fault
+from regfuncs.core.machine.compiler import compiled, inlined, linked
+from regfuncs.core.machine.lanes import first_lanes, picker, splat, where
+from regfuncs.core.machine.memory import (
+    Pointer,
+    address,
+    aligned,
+    allocate,
+    at,
+    column_at,
+    copy_bytes,
+    doubles,
+    integers,
+    load,
+    release,
+    stack_square,
+    store,
+)
+from regfuncs.core.machine.wide import (
+    Wide,
+    choose,
+    load_wide,
+    plus_product,
+    rough_product,
+    store_wide,
+    wide,
+    wide_at,
+    widen,
+)
+
+_update = linked(update)
+_first_pairs, _last_pairs = picker(0, 8, 1, 9, 2, 10, 3, 11), picker(4, 12, 5, 13, 6, 14, 7, 15)
+HEAD_BYTES, PLAN_BYTES = STATE_HEAD.itemsize, PLAN.itemsize
+SKIPPED, USED = 0.0, 1.0  # a row's status; above these, 1 + the number of an output that is not finite
+COLUMN_WORDS = COLUMN_BYTES // 8
+
+
+class Work(NamedTuple):
+    program: int
+    slots: Pointer
+    status: Pointer
+    pairs: Pointer  # the plain terms, y and any weights, as PAIR columns
+    across: Wide  # for each row, side by side: 1, the plain terms and y
+    key: Pointer
+    cells: Pointer  # for each group, the address of each row's cell
+
+
+def add(program_address: int, columns: int, count: int, states: int, step: int, culprit: int) -> int:
+    """As `accumulate.update`. On a fault, `culprit` receives the address of the state that had it."""
+    program = program_at(program_address, 0)
+    plain, across = program.dense + 1 + program.weighted, BLOCK * program.width
+    slot_words, pair_words = (program.inputs + program.steps + 1) * SLOT, 2 * BLOCK * plain
+    words = slot_words + SPAN + pair_words + 2 * across + 2 * program.most_keys + BLOCK * program.groups
+    memory = allocate(8 * (words + BLOCK + plain * COLUMN_WORDS + WIDTH))
+    if not memory:
+        return Fault.OUT_OF_MEMORY.value
+    slots = doubles(aligned(memory))
+    sides = at(slots, slot_words + SPAN + pair_words)
+    key = at(sides, 2 * across)
+    work = Work(
+        program_address,
+        slots,
+        at(slots, slot_words),
+        at(slots, slot_words + SPAN),
+        wide(sides, at(sides, across)),
+        integers(key),
+        integers(at(key, 2 * program.most_keys)),
+    )
+    for i in range(0, 2 * across if program.groups else 0, WIDTH):
+        store(sides, i, splat(0.0))
+    inner, plan = integers(at(slots, words)), program_address + program.plan_at
+    pairs = address(at(inner, BLOCK))
+    copy_bytes(pairs, plan + PLAN_BYTES, plain * COLUMN_BYTES)
+    for index in range(plain):
+        column_at(pairs, index).data = address(at(work.pairs, 2 * BLOCK * index))
+
+    fault, start = Fault.NONE.value, 0
+    while start < count and not fault:
+        rows, owners = min(BLOCK, count - start), at(integers(states), start * step)
+        linked_compute(program_address, columns, start, rows, address(slots))
+        _screen(work, rows)
+        _lay_out(work, rows)
+        for i in range(rows if step else 1):
+            inner[i] = owners[i] + 8 * program.inner_at
+        fault, first = _update(plan, pairs, rows, address(inner), step), 0
+        while first < rows and not fault:
+            state, stop = owners[first * step], first + 1 if step else rows
+            while stop < rows and owners[stop] == state:
+                stop += 1
+            _survey(work, state, first, stop)
+            first = stop
+        for index in range(0 if fault else program.groups):
+            failed = rows if fault else _find_cells(work, index, columns, start, rows, owners, step)
+            if failed < rows:
+                fault, integers(culprit)[0] = -work.cells[index * BLOCK + failed], owners[failed * step]
+        if not fault:
+            _add_to_cells(work, rows)
+        start += BLOCK
+    release(memory)
+    return fault
+
+
+@compiled
+def _screen(work: Work, rows: int) -> None:
+    program = program_at(work.program, 0)
+    outputs = list_at(work.program, program.outputs_at)
+    for i in range(0, rows, WIDTH):
+        status = splat(USED)
+        for index in range(program.outputs):
+            status = where(abs(load(slot(work.slots, outputs[index]).hi, i)) < math.inf, status, USED + 1.0 + index)
+        for index in range(program.inputs):
+            value = load(slot(work.slots, index).hi, i)
+            status = where(value == value, status, SKIPPED)
+        if program.weighted:
+            status = where(load(slot(work.slots, program.inputs - 1).hi, i) > 0.0, status, SKIPPED)
+        store(work.status, i, status)
+
+
+@compiled
+def _lay_out(work: Work, rows: int) -> None:
+    """A skipped row is missing to the plain sums, and one outside a function's domain is infinite."""
+    program, status = program_at(work.program, 0), work.status
+    for index in range(program.dense + 1 + program.weighted):
+        is_weight = index > program.dense
+        values = slot(work.slots, program.inputs - 1 if is_weight else list_at(work.program, program.outputs_at)[index])
+        pairs = at(work.pairs, 2 * BLOCK * index)
+        for i in range(0, rows, WIDTH):
+            own, value = load(status, i), load_wide(values, i)
+            if not is_weight:
+                value = choose(own == USED, value, widen(where(own == SKIPPED, math.nan, math.inf)))
+            store(pairs, 2 * i, _first_pairs(value.hi, value.lo))
+            store(pairs, 2 * i + WIDTH, _last_pairs(value.hi, value.lo))
+        across, width = wide_at(work.across, index + 1), program.width
+        for i in range(rows if program.groups and not is_weight else 0):
+            across[i * width] = values[i]
+    for i in range(rows if program.groups else 0):
+        work.across.hi[i * program.width] = 1.0
+
+
+@compiled
+def _survey(work: Work, state: int, first: int, stop: int) -> None:
+    """Note the inputs' ranges, the logs of the weights, and the rows outside a function's domain."""
+    program, head, status, used = program_at(work.program, 0), head_at(state, 0), work.status, 0
+    for i in range(first, stop):
+        used += status[i] == USED
+    for i in range(first, stop if used < stop - first else first):
+        head.outside += status[i] > USED
+        head.culprit = max(head.culprit, int(status[i] - USED))
+    for i in range(first, stop if program.weighted else first):
+        head.log_weights += math.log(slot(work.slots, program.inputs - 1).hi[i]) if status[i] == USED else 0.0
+    ranges = doubles(state + HEAD_BYTES)
+    for index in range(program.inputs - program.weighted if used else 0):
+        values, lows, highs = slot(work.slots, index).hi, splat(math.inf), splat(-math.inf)
+        for i in range(first, stop, WIDTH):
+            counts, value = (load(status, i) == USED) & first_lanes(stop - i), load(values, i)
+            lows, highs = where(counts & (value < lows), value, lows), where(counts & (value > highs), value, highs)
+        ends = doubles(stack_square())
+        store(ends, 0, lows)
+        store(ends, WIDTH, highs)
+        low, high = (ranges[2 * index], ranges[2 * index + 1]) if head.used else (math.inf, -math.inf)
+        for lane in range(min(WIDTH, stop - first)):
+            low, high = min(low, ends[lane]), max(high, ends[WIDTH + lane])
+        ranges[2 * index], ranges[2 * index + 1] = low, high
+    head.used += used
+
+
+@compiled
+def _find_cells(work: Work, index: int, columns: int, start: int, rows: int, owners: Pointer, step: int) -> int:
+    """Each row's cell of one group, or 0. Returns the first row for which that failed, or `rows`."""
+    group, cells = group_at(work.program, index), at(work.cells, index * BLOCK)
+    if group.keys == 1:  # with a constant count the loops unroll
+        return _find_each(work, index, 1, columns, start, rows, owners, step, cells)
+    return _find_each(work, index, group.keys, columns, start, rows, owners, step, cells)
+
+
+@inlined
+def _find_each(
+    work: Work, index: int, count: int, columns: int, start: int, rows: int, owners: Pointer, step: int, cells: Pointer
+) -> int:
+    """A key is a label's 16-byte header, or a number's two doubles."""
+    sources, key = list_at(work.program, group_at(work.program, index).keys_at), work.key
+    for i in range(rows):
+        cells[i] = 0
+        if work.status[i] == USED:
+            for part in range(count):
+                if sources[part] < 0:
+                    column = column_at(columns, -1 - sources[part])
+                    header = integers(column.data + 16 * stored_row(column, start + i))
+                    key[2 * part], key[2 * part + 1] = header[0], header[1]
+                else:
+                    value = slot(work.slots, sources[part])[i]
+                    doubles(key)[2 * part], doubles(key)[2 * part + 1] = value.hi + 0.0, value.lo + 0.0
+            cells[i] = find(work.program, owners[i * step], index, sources, count, key)
+            if cells[i] < 0:
+                return i
+    return rows
+
+
+@compiled
+def _add_to_cells(work: Work, rows: int) -> None:
+    """Each term's products with the plain columns, and with each term up to itself."""
+    program, weighted = program_at(work.program, 0), slot(work.slots, scratch_slot(work.program))
+    for index in range(program.groups):
+        group, cells = group_at(work.program, index), at(work.cells, index * BLOCK)
+        for own in range(group.values):
+            source = list_at(work.program, group.values_at)[own]
+            values = slot(work.slots, source)
+            for i in range(0, rows if program.weighted else 0, WIDTH):
+                weights = load_wide(slot(work.slots, program.inputs - 1), i)
+                store_wide(weighted, i, rough_product(load_wide(values, i), weights))
+            factors = weighted if program.weighted else values
+            _add_plain(work, cells, own, factors, rows)
+            for earlier in range(index + 1):
+                other = group_at(work.program, earlier)
+                for theirs in range(other.values if earlier < index else own + 1):
+                    partner = list_at(work.program, other.values_at)[theirs]
+                    pair = cells, own, at(work.cells, earlier * BLOCK), theirs, program.width, rows
+                    if source == partner == program.one and not program.weighted:
+                        _add_pair(*pair, factors, factors, True)
+                    else:
+                        _add_pair(*pair, factors, slot(work.slots, partner), False)
+
+
+@inlined
+def _add_plain(work: Work, cells: Pointer, own: int, factors: Wide, rows: int) -> None:
+    width = program_at(work.program, 0).width
+    for place in range(0, width, WIDTH):
+        for i in range(rows):
+            if cells[i]:
+                sums, factor = row_of(cell_at(cells[i], 0), own), wide(splat(factors.hi[i]), splat(factors.lo[i]))
+                plain = load_wide(work.across, i * width + place)
+                store_wide(sums, place, plus_product(load_wide(sums, place), factor, plain))
+
+
+@inlined
+def _add_pair(
+    cells: Pointer, own: int, others: Pointer, theirs: int, width: int, rows: int, a: Wide, b: Wide, is_count: bool
+) -> None:
+    """A product is kept in the later term's row."""
+    for i in range(rows):
+        if cells[i]:
+            first, second = cell_at(cells[i], 0).first + own, cell_at(others[i], 0).first + theirs
+            later = cell_at(cells[i] if first >= second else others[i], 0)
+            sums, place = row_of(later, max(first, second) - later.first), width + min(first, second)
+            if is_count:
+                sums.hi[place] += 1.0
+            else:
+                sums[place] = plus_product(sums[place], a[i], b[i])
