@@ -35,6 +35,9 @@ NUMBERS = [
 ]
 OTHERS = [
     "'text'",
+    "'the level numbered ' || nullif(i % 9, 0)",
+    "(['p', 'q'][1 + i % 2])::ENUM('q', 'p')",
+    "{'a': i, 'b': 'k' || i % 3, 'c': [i]}",
     "i::VARCHAR",
     "[i]",
     "{'a': [1]}",
@@ -70,7 +73,7 @@ def damaged(rng):
     for _ in range(rng.randrange(4)):
         numbers[rng.randrange(rng.choice([24, 72, len(numbers)]))] = rng.choice([0, 255, 127, 64, rng.randrange(256)])
     parts = {
-        "version": rng.choice(["1"] * 6 + ["1::TINYINT", "2", "NULL::INT", "'1'", "i % 2"]),
+        "version": rng.choice(["1"] * 6 + ["1::TINYINT", "2", "3", "NULL::INT", "'1'", "i % 2"]),
         "terms": rng.choice(
             ["'a' || chr(31) || 'b'"] * 6 + ["''", "chr(31)", "NULL::VARCHAR", "repeat('é', 99) || chr(31)", "5"]
         ),
@@ -87,6 +90,7 @@ def anything(rng, count):
 def any_query(rng):
     options = rng.sample(OPTIONS, rng.choice([0, 0, 0, 1, 2]))
     name = rng.choice(["fit", "fit", "predict", "interval", "influence", "terms", "equation", "residuals", "worked"])
+    name = rng.choice([name] * 8 + ["summary", "effects", "covariance"])
     if name == "fit":
         tail = rng.choice(
             ["FROM t", "FROM t GROUP BY i % 99", "OVER (ORDER BY i ROWS 20 PRECEDING) FROM t", "FILTER (i > 9) FROM t"]
@@ -98,6 +102,7 @@ def any_query(rng):
         [
             "own",
             "shared",
+            "designed",
             "shared.model",
             "CASE WHEN i % 3 = 0 THEN own END",
             damaged(rng),
@@ -105,7 +110,7 @@ def any_query(rng):
             *anything(rng, 1),
         ]
     )
-    count = {"terms": 0, "equation": 0, "influence": 3}.get(name, 2) + rng.choice([0] * 6 + [1, -1])
+    count = {"predict": 2, "interval": 2, "influence": 3}.get(name, 0) + rng.choice([0] * 6 + [1, -1])
     return f"SELECT regr_{name}({', '.join([fit, *anything(rng, count), *options])}) FROM t"
 
 
@@ -129,7 +134,8 @@ def main(seed, count):
     con.execute(
         """CREATE TABLE plain AS SELECT i, (i * 37 % 101)::DOUBLE AS stored FROM range(2500) r(i);
            CREATE TABLE few AS SELECT i % 5 AS g, avg(stored) AS looked_up,
-               regr_fit(i, {'a': stored, 'b': sin(i)}) AS own
+               regr_fit(i, {'a': stored, 'b': sin(i)}) AS own,
+               regr_fit(i, {'a': stored, 'b': 'k' || i % 3}) AS designed
                FROM plain GROUP BY g;
            CREATE VIEW t AS FROM plain JOIN few ON i % 5 = g, (SELECT own AS shared FROM few LIMIT 1)"""
     )

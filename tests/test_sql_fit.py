@@ -171,10 +171,10 @@ def test_two_hundred_predictors_fit_and_more_are_refused(con):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("y, x::VARCHAR", "x is VARCHAR.*TRY_CAST.*nullstr"),
+        ("y, x::VARCHAR", "x is text that mostly reads as numbers.*TRY_CAST.*nullstr"),
         ("y::VARCHAR, x", "y is VARCHAR"),
         ("y, [x, x]", "struct_pack"),
-        ("y, {'a': x, 'name': 'text'}", "name is VARCHAR"),
+        ("y, {'a': x, 'name': 'text'::BLOB}", "name is BLOB"),
         ("y, {'a': x}, x", "holds all the predictors"),
         ("y, to_days(x)", "epoch"),
         ("y", "0 predictors"),

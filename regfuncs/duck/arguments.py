@@ -2,9 +2,15 @@
 
 import ctypes
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from regfuncs.core.arrays import Column
 from regfuncs.core.encoding import Encoding
+from regfuncs.core.layout import Kind
+from regfuncs.core.levels import Labels
+from regfuncs.core.plan import default_names
 from regfuncs.duck import capi, types
 from regfuncs.duck.capi import CallError, Code, Handle, Index
 from regfuncs.duck.types import SqlType
@@ -25,8 +31,17 @@ _REMEDIES = {
 
 
 class Input(NamedTuple):
-    encoding: Encoding
+    column: Column  # without values
     source: tuple[int, int]  # the argument, and the struct's field or -1
+
+
+def described(column: Column) -> list[Any]:
+    """As JSON can hold it."""
+    return [*column.encoding, column.labels and column.labels.texts]
+
+
+def column_of(kind: int, divisor: int = 1, origin: int = 0, labels: Sequence[str] | None = None) -> Column:
+    return Column(np.empty(0), Encoding(Kind(kind), divisor, origin), None if labels is None else Labels(labels, True))
 
 
 class Arguments:
@@ -55,16 +70,33 @@ class Arguments:
                 raise InputError(f"there is no option {name!r}; {known}")
 
     def number(self, index: int, label: str) -> Input:
-        return Input(_encoding(self.types[index], label), (index, -1))
+        return Input(_column(self.types[index], label, may_be_category=False), (index, -1))
 
-    def predictors(self, first: int) -> tuple[list[Input], tuple[str, ...] | None]:
-        """The positional arguments from `first` on, or the fields of one struct with their names."""
+    def field_names(self, index: int) -> list[str]:
+        return [name for name, _ in self.types[index].fields]
+
+    def field(self, index: int, at: int) -> Input:
+        name, kind = self.types[index].fields[at]
+        return Input(_column(kind, name or f"x{at + 1}"), (index, at))
+
+    def predictors(
+        self, first: int, unusable: dict[str, str] | None = None
+    ) -> tuple[list[Input], tuple[str, ...] | None]:
+        """The positional arguments from `first` on, or the fields of one struct with their names. If `unusable` is
+        given, it receives the named fields of other types, with what to say if they are needed."""
         count = self.positional - first
-        if count == 1 and self.types[first].id in (types.STRUCT, types.TUPLE):
-            fields = self.types[first].fields
-            inputs = [Input(_encoding(kind, name or f"x{i + 1}"), (first, i)) for i, (name, kind) in enumerate(fields)]
-            return inputs, tuple(name for name, _ in fields) if all(name for name, _ in fields) else None
-        return [self.number(first + i, "x" if count == 1 else f"x{i + 1}") for i in range(count)], None
+        if count != 1 or self.types[first].id not in (types.STRUCT, types.TUPLE):
+            labels = enumerate(default_names(count), first)
+            return [Input(_column(self.types[index], label), (index, -1)) for index, label in labels], None
+        names, inputs = self.field_names(first), []
+        for at, name in enumerate(names):
+            try:
+                inputs.append(self.field(first, at))
+            except InputError as error:
+                if unusable is None or not name:
+                    raise
+                unusable[name] = str(error)
+        return inputs, tuple(names[own.source[1]] for own in inputs) if all(names) else None
 
     def weights(self) -> list[Input]:
         """The weights, unless they are absent or a plain NULL, which is how the table macros leave them out."""
@@ -90,21 +122,35 @@ class Arguments:
         except ValueError:
             raise InputError(f"{name} is {text}; give a number") from None
 
+    def text(self, argument: str | int) -> str:
+        """An option's text, which may be left out, or a positional argument's."""
+        if isinstance(argument, str):
+            return self._constant(argument, "")
+        return self._value(argument, f"argument {argument + 1}")
+
     def _constant(self, name: str, default: str) -> str:
-        if name not in self.named:
-            return default
+        return self._value(self.named[name], name) if name in self.named else default
+
+    def _value(self, index: int, label: str) -> str:
         try:
-            value = capi.get("function_bind_get_arg_value", self.info, Index(self.named[name]))
+            value = capi.get("function_bind_get_arg_value", self.info, Index(index))
         except CallError as error:
             if error.code == Code.PARAMETER_NOT_RESOLVED:
                 raise
-            raise InputError(f"{name} must be a constant, the same for every row") from None
+            raise InputError(f"{label} must be a constant, the same for every row") from None
         with capi.owned("value", value):
             return capi.render("value_to_string", value)
 
 
-def _encoding(kind: SqlType, label: str) -> Encoding:
+def _column(kind: SqlType, label: str, may_be_category: bool = True) -> Column:
+    if may_be_category and kind.id == types.VARCHAR:
+        return column_of(Kind.TEXT)
+    if may_be_category and kind.id == types.ENUM:
+        labels = [own.text for _, own in kind.fields]
+        return column_of(
+            Kind.UINT8 if len(labels) < 2**8 else Kind.UINT16 if len(labels) < 2**16 else Kind.UINT32, labels=labels
+        )
     if kind.encoding is None:
-        remedy = _REMEDIES.get(kind.id, "cast it to DOUBLE, DATE or TIMESTAMP").format(label)
-        raise InputError(f"{label} is {kind.text}, not a number or a date; {remedy}")
-    return kind.encoding
+        remedy = _REMEDIES.get(kind.id, "cast it to DOUBLE, DATE or TIMESTAMP" + ", or to VARCHAR" * may_be_category)
+        raise InputError(f"{label} is {kind.text}, not a number or a date; {remedy.format(label)}")
+    return Column(np.empty(0), kind.encoding)

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from regfuncs.core import native
-from regfuncs.core.layout import record
+from regfuncs.core.layout import Fault, record
 from regfuncs.duck import capi, kernels
 
-# `run`, `combine` and `finalize` are addresses. Each `_at` is an offset from the block's start: to the core's plan
+# `run` to `destroy` are addresses. Each `_at` is an offset from the block's start: to the core's plan
 # or COLUMN records, to a SOURCE for each column, and to names (the fit's terms, or the predictors that were passed).
 BOUND = record(
-    "size run combine finalize state_words plan_at columns_at sources_at names_at names_length inputs predictors"
-    " output critical model_field version_field version_size terms_field numbers_field",
+    "size run combine finalize destroy state_words plan_at columns_at sources_at names_at names_length inputs"
+    " predictors output critical model_field version_field version_size terms_field numbers_field",
     "level",
 )
 SOURCE = record("argument field")  # field is -1 unless the argument is a struct
@@ -24,21 +24,24 @@ NO_FIT, MODEL_ALONE = -1, -2  # model_field, for a plain NULL and for `fit.model
 class Problem(enum.IntEnum):
     """Why a callback fails. It continues `layout.Fault`."""
 
-    API = 3
-    DAMAGED = 4
-    VERSION = 5
-    PREDICTORS = 6
-    WEIGHTS = 7
+    API = len(Fault)
+    DAMAGED = enum.auto()
+    VERSION = enum.auto()
 
 
 def pack(
-    layout: bytes, sources: Sequence[tuple[int, int]], names: bytes, columns_offset: int = 0, **fields: float
+    layout: bytes,
+    sources: Sequence[tuple[int, int]],
+    names: bytes,
+    columns_offset: int = 0,
+    notes: str = "",
+    **fields: float,
 ) -> bytes:
     header = np.zeros((), BOUND)
     table = np.array(list(sources), SOURCE).tobytes()
     sources_at = BOUND.itemsize + len(layout)
     fields |= {
-        "size": sources_at + len(table) + len(names),
+        "size": sources_at + len(table) + len(names) + len(notes),
         "plan_at": BOUND.itemsize,
         "columns_at": BOUND.itemsize + columns_offset,
         "sources_at": sources_at,
@@ -48,7 +51,14 @@ def pack(
     }
     for name, value in fields.items():
         header[name] = value
-    return header.tobytes() + layout + table + names
+    return header.tobytes() + layout + table + names + notes.encode("ascii")
+
+
+def notes_at(block: int) -> str:
+    """The JSON that binding left for Python's own callbacks."""
+    header = np.frombuffer(ctypes.string_at(block, BOUND.itemsize), BOUND)[0]
+    start = int(header["names_at"] + header["names_length"])
+    return ctypes.string_at(block + start, int(header["size"]) - start).decode()
 
 
 def hand_over(setter: str, info: capi.Handle, block: bytes) -> None:

@@ -3,22 +3,25 @@
 
 import contextlib
 import ctypes
+import functools
+import json
 from collections.abc import Iterator
 
-import numpy as np
-
 from regfuncs.core import native
-from regfuncs.core.equation import equation
-from regfuncs.core.layout import COLUMN, IS_WEIGHTED, Fault, Head
-from regfuncs.core.model import Model
-from regfuncs.core.names import matches
-from regfuncs.core.plan import FAULT_MESSAGES, NAME_SEPARATOR
+from regfuncs.core.layout import Fault
+from regfuncs.core.plan import FAULT_MESSAGES
 from regfuncs.core.stored import DAMAGED, unknown_version
 from regfuncs.duck import capi
-from regfuncs.duck.bound import BOUND, Problem
-from regfuncs.duck.capi import CallError, Code, Handle, Index
+from regfuncs.duck.aggregate import summation_of, write_solutions
+from regfuncs.duck.bound import Problem, notes_at
+from regfuncs.duck.capi import CallError, Code, Handle
 from regfuncs.duck.catalog import FUNCTIONS
+from regfuncs.duck.rows import apply_fits, model_at
+from regfuncs.duck.scalars import DESCRIPTIONS
+from regfuncs.duck.writing import view, write
 from regfuncs.errors import InputError, RegfuncsError
+
+_MEMORY_FAULTS = Fault.OUT_OF_MEMORY, Fault.TOO_MUCH_HELD
 
 
 def address_of(name: str) -> int:
@@ -47,65 +50,33 @@ def bind(info: int, result: int, context: int, error: int) -> None:
         function.bind(Handle(info), Handle(result), Handle(context))
 
 
-def _bytes_at(header: int) -> bytes:
-    length = ctypes.c_uint32.from_address(header).value
-    return ctypes.string_at(header + 4 if length <= 12 else ctypes.c_uint64.from_address(header + 8).value, length)
+_parsed = functools.lru_cache(maxsize=32)(json.loads)
 
 
-def _model_at(terms: int, numbers: int) -> Model:
-    return Model(tuple(_bytes_at(terms).decode(errors="replace").split(NAME_SEPARATOR)), _bytes_at(numbers))
+def finalize(info: int, block: int, error: int) -> None:
+    with _reporting(error, Code.INVALID_INPUT, "regr_fit"):
+        write_solutions(Handle(info), summation_of(notes_at(block)))
 
 
-def equations(headers: int, count: int, vector: int, places: int, error: int) -> None:
-    """`headers` has the addresses of each fit's terms and numbers, or zeros. Their equations go in the vector's arena,
-    and each one's address and length (zeros for none) in `places`."""
-    with _reporting(error, Code.INVALID_INPUT, "regr_equation"):
-        pairs = np.frombuffer(ctypes.string_at(headers, 16 * count), np.int64).reshape(-1, 2).tolist()
-        texts = [((terms and equation(_model_at(terms, numbers))) or "").encode() for terms, numbers in pairs]
-        joined, lengths = b"".join(texts), np.array([len(text) for text in texts], np.int64)
-        start = capi.get("arena_allocate", capi.get("vector_get_arena", Handle(vector)), Index(len(joined) + 1)).value
-        ctypes.memmove(start, joined, len(joined))
-        ctypes.memmove(places, np.column_stack([start + lengths.cumsum() - lengths, lengths]).tobytes(), 16 * count)
-
-
-def _given(block: int) -> tuple[int, list[str]]:
-    """How many predictors a call passes, and their names if they have any."""
-    call = np.frombuffer(ctypes.string_at(block, BOUND.itemsize), BOUND)[0]
-    names = ctypes.string_at(block + int(call["names_at"]), int(call["names_length"])).decode()
-    return int(call["predictors"]), names.split(NAME_SEPARATOR) if names else []
-
-
-def _wrong_predictors(block: int, wanted: tuple[str, ...]) -> str:
-    count, names = _given(block)
-    given = f" ({', '.join(names)})" * bool(names)
-    return f"the fit has {len(wanted)} predictor(s) ({', '.join(wanted)}) but was given {count}{given}"
-
-
-def reorder(block: int, terms: int, numbers: int, given: int, ordered: int, error: int) -> None:
-    """As `fits.order_by_name`, for names that differ in more than the case of ASCII letters."""
+def apply(block: int, records: int, count: int, models: int, headers: int, step: int, fields: int, error: int) -> None:
     with _reporting(error, Code.INVALID_INPUT, "regfuncs"):
-        wanted, size = _model_at(terms, numbers).predictors, COLUMN.itemsize
-        for position, name in enumerate(wanted):
-            if len(found := matches(name, _given(block)[1])) != 1:
-                raise InputError(_wrong_predictors(block, wanted))
-            ctypes.memmove(ordered + position * size, given + found[0] * size, size)
+        apply_fits(_parsed(notes_at(block)), records, count, models, headers, step, fields)
 
 
-def explain(problem: int, block: int, terms: int, numbers: int, error: int) -> None:
-    """Put words to a failure. `terms` and `numbers` are the fit's string headers, or `terms` is its version."""
-    if problem in FAULT_MESSAGES:
-        message = FAULT_MESSAGES[Fault(problem)]
-    elif problem == Problem.VERSION:
-        message = unknown_version(terms)
-    elif problem == Problem.DAMAGED:
-        message = DAMAGED
-    elif problem == Problem.WEIGHTS:
-        weighted = int(_model_at(terms, numbers).words[Head.flags]) & IS_WEIGHTED
-        message = (
-            "the fit is weighted; pass the same weights :=" if weighted else "the fit has no weights; leave them out"
-        )
-    elif problem == Problem.PREDICTORS:
-        message = _wrong_predictors(block, _model_at(terms, numbers).predictors)
-    else:
-        message = "a call from regfuncs to DuckDB's C API failed; please report this query"
-    capi.set_error(error, Code.OUT_OF_MEMORY if problem == Fault.OUT_OF_MEMORY else Code.INVALID_INPUT, message)
+def describe(block: int, headers: int, count: int, step: int, vector: int, error: int) -> None:
+    """`headers` has the addresses of the string headers of each fit's terms and numbers, or zeros."""
+    with _reporting(error, Code.INVALID_INPUT, "regfuncs"):
+        name, *arguments = _parsed(notes_at(block))
+        shape, compute = DESCRIPTIONS[name]
+        pairs = view(headers, 2 * (count if step else 1), "i8").reshape(-1, 2).tolist()
+        values = [compute(model_at(terms, numbers), *arguments) if terms else None for terms, numbers in pairs]
+        write(Handle(vector), shape, 0, values if step else values * count)
+
+
+def explain(problem: int, block: int, detail: int, error: int) -> None:
+    """Put words to a failure. `detail` is a fit's version, or the state that has too many levels."""
+    with _reporting(error, Code.OUT_OF_MEMORY if problem in _MEMORY_FAULTS else Code.INVALID_INPUT, "regfuncs"):
+        if problem == Fault.TOO_MANY_LEVELS:
+            summation_of(notes_at(block)).explain(problem, detail)
+        messages = {**FAULT_MESSAGES, Problem.VERSION: unknown_version(detail), Problem.DAMAGED: DAMAGED}
+        raise InputError(messages.get(problem, "a call to DuckDB's C API failed; please report this query"))

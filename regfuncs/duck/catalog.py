@@ -7,6 +7,7 @@ from typing import NamedTuple
 from regfuncs.core.layout import OUTPUT_FIELDS, TERM_FIELDS, Output
 from regfuncs.duck import aggregate, scalars
 from regfuncs.duck.capi import Handle
+from regfuncs.duck.writing import sql_type
 
 
 class Function(NamedTuple):
@@ -36,13 +37,18 @@ def _per_row(name: str, parameters: str, output: Output, description: str, examp
     return Function(name, parameters, returns, partial(scalars.bind_rows, output), description, example)
 
 
+def _description(name: str, parameters: str, description: str, example: str) -> Function:
+    returns = sql_type(scalars.DESCRIPTIONS[name].shape)
+    return Function(name, parameters, returns, partial(scalars.bind_description, name), description, example)
+
+
 FUNCTIONS = (
     Function(
         "regr_fit",
         "y *x **options",
         None,
         aggregate.bind_fit,
-        "The least-squares fit of y on one or more x, or on a struct that names them."
+        "The least-squares fit of y on one or more x, or on a struct that names them. Text is a category."
         " Options: weights, intercept := true, degree := 1, min_n := 0.",
         "regr_fit(mpg, struct_pack(wt, hp))",
     ),
@@ -51,7 +57,7 @@ FUNCTIONS = (
         "regr_interval",
         "fit *x **options",
         Output.INTERVAL,
-        "The fitted value at x with its confidence and prediction intervals. Option: level := 0.95.",
+        "The fitted value at x with its confidence and prediction intervals. Options: level := 0.95, weights.",
         "regr_interval(fit, 18, level := 0.9)",
     ),
     _per_row(
@@ -70,13 +76,32 @@ FUNCTIONS = (
         "Each term's estimate, standard error, t, p-value and confidence interval. Option: level := 0.95.",
         "unnest(regr_terms(fit), recursive := true)",
     ),
-    Function(
-        "regr_equation",
+    _description("regr_equation", "fit", "The fitted equation as text.", "regr_equation(regr_fit(y, x))"),
+    _description(
+        "regr_summary", "fit", "The formula, the kind of errors, the likelihood, AIC and BIC.", "regr_summary(fit).aic"
+    ),
+    _description(
+        "regr_covariance", "fit", "The coefficients' covariance matrix, in regr_terms' order.", "regr_covariance(fit)"
+    ),
+    _description(
+        "regr_effects",
         "fit",
-        "VARCHAR",
-        scalars.bind_equation,
-        "The fitted equation as text.",
-        "regr_equation(regr_fit(y, x))",
+        "Each effect's type II test and generalised VIF.",
+        "unnest(regr_effects(fit), recursive := true)",
+    ),
+    _description(
+        "regr_test",
+        "fit *hypotheses",
+        "An F test of linear hypotheses, all together.",
+        "regr_test(fit, 'a = b', 'c = 0')",
+    ),
+    Function(
+        "__regr_model",
+        "row **options",
+        None,
+        aggregate.bind_model,
+        "Internal to regr_model.",
+        "FROM regr_model(t, 'y ~ x')",
     ),
 )
 
@@ -109,7 +134,40 @@ FROM (SELECT __regr_worked_row(__model, y, x) AS __point
 WHERE __point['x'] IS NOT NULL
 """
 
+# The formula only chooses columns here. A name is a whole word of it, and a dot on its own takes them all.
+_BETWEEN = r"[^\pL\pN_.]"
+_IS_USED = (
+    f"__name = '{aggregate.SPARE_COLUMN}' OR regexp_matches(' ' || formula || ' ', '(?i){_BETWEEN}(\\.|' ||"
+    f" regexp_replace(regexp_escape(replace(trim(__name), '`', '``')), '(\\\\ )+', ' +', 'g') || '){_BETWEEN}')"
+)
+_ROWS_FOR_FORMULA = (
+    f"(SELECT *, struct_pack(*COLUMNS(lambda __name: {_IS_USED})) AS __row"
+    f' FROM (SELECT *, NULL AS {aggregate.SPARE_COLUMN} FROM query_table("table")))'
+)
+# Binding learns which columns the groups and weights use from this struct's names. No row of it is read.
+_TAKEN = '(SELECT struct_pack(*COLUMNS(*)) FROM (SELECT group_by, weights FROM query_table("table") LIMIT 0))'
+_FORMULA_FIT = f"__regr_model(__row, formula := formula, weights := weights, min_n := min_n, without := {_TAKEN})"
+# Unlike that of a plain NULL, the type of this struct is known while binding. So the result's columns can depend on it.
+_HAS_NO_GROUP = """typeof({}) = 'STRUCT(a "NULL")'"""
+_MODEL = f"""
+SELECT unnest({{'whole': {{'fit': fit}}, 'grouped': {{'group': __group, 'fit': fit}}}}[
+    CASE WHEN {_HAS_NO_GROUP.format("{'a': __group}")} THEN 'whole' ELSE 'grouped' END])
+FROM (SELECT group_by AS __group, {_FORMULA_FIT} AS fit FROM {_ROWS_FOR_FORMULA}
+      WHERE NOT {_IS_ABSENT.format("group_by")} GROUP BY 1
+      UNION ALL
+      SELECT NULL, {_FORMULA_FIT} FROM {_ROWS_FOR_FORMULA}
+      WHERE {_IS_ABSENT.format("group_by")} HAVING {_HAS_NO_GROUP.format("any_value({'a': group_by})")})
+"""
+
 MACROS = (
+    Macro(
+        "regr_model",
+        ("table", "formula"),
+        {"group_by": None, "weights": None, "min_n": 0},
+        _MODEL,
+        "The fit of a formula to a table, whole or for each group.",
+        "FROM regr_model(cars, 'log(mpg) ~ wt * C(cyl)', group_by := am)",
+    ),
     Macro(
         "regr_residuals",
         ("table", "y", "x"),

@@ -14,7 +14,7 @@ TABLE_MACRO = 1
 NULL_HANDLING, NULLS_ARE_PASSED = 0x010100, 0x010101
 
 _CALLBACKS = {
-    "aggregate_function": ("bind", "size", "init", "update", "combine", "finalize"),
+    "aggregate_function": ("bind", "size", "init", "update", "combine", "finalize", "destroy"),
     "scalar_function": ("bind", "exec"),
 }
 

@@ -1,53 +1,91 @@
-"""Binding the scalar functions, which all take a fit first."""
+"""Binding the scalar functions, which take a fit first, and what those that describe a whole fit give."""
 
+import json
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+from regfuncs.core import hypotheses, native
 from regfuncs.core import kernels as core_kernels
-from regfuncs.core import native
+from regfuncs.core.covariance import covariance_matrix
+from regfuncs.core.design import CATEGORY
 from regfuncs.core.encoding import SIZE, unplaced
-from regfuncs.core.layout import Kind, Output
-from regfuncs.core.plan import NAME_SEPARATOR, check_level, check_names, check_shape
+from regfuncs.core.equation import equation
+from regfuncs.core.layout import NAME_SEPARATOR, OUTPUT_FIELDS, Kind, Output
+from regfuncs.core.model import Model
+from regfuncs.core.plan import check_level
 from regfuncs.core.stored import NOT_A_FIT
 from regfuncs.duck import bound, kernels, types
-from regfuncs.duck.arguments import Arguments, Input
+from regfuncs.duck.arguments import Arguments, Input, described
 from regfuncs.duck.capi import Handle
 from regfuncs.duck.types import SqlType
+from regfuncs.duck.writing import Shape
 from regfuncs.errors import InputError
 
-_ROW_OPTIONS = {Output.INTERVAL: ("level",), Output.INFLUENCE: ("weights",)}
+_ROW_OPTIONS = {Output.INTERVAL: ("level", "weights"), Output.INFLUENCE: ("weights",)}
 _VERSION_KINDS = (Kind.INT8, Kind.INT16, Kind.INT32, Kind.INT64)  # other tools may widen or narrow an INTEGER
+
+
+class Description(NamedTuple):
+    shape: Shape
+    compute: Callable[..., Any]  # from a Model, and any further arguments
+
+
+def _struct(order: str, texts: str = "", integers: str = "") -> dict[str, Shape]:
+    kinds = dict.fromkeys(texts.split(), "VARCHAR") | dict.fromkeys(integers.split(), "BIGINT")
+    return {name: kinds.get(name, "DOUBLE") for name in order.split()}
+
+
+def _test(model: Model, *statements: str) -> dict[str, Any]:
+    return hypotheses.test(model, statements)
+
+
+DESCRIPTIONS = {
+    "regr_equation": Description("VARCHAR", equation),
+    "regr_covariance": Description([["DOUBLE"]], lambda model: covariance_matrix(model).tolist()),
+    "regr_summary": Description(
+        _struct("formula se n_clusters within_r2 log_likelihood aic bic", "formula se", "n_clusters"),
+        hypotheses.summary,
+    ),
+    "regr_effects": Description([_struct("effect df ss f_stat p_value vif", "effect", "df")], hypotheses.effects),
+    "regr_test": Description(_struct("estimate std_error f_stat df1 df2 p_value", "", "df1 df2"), _test),
+}
 
 
 def bind_rows(output: Output, info: Handle, result: Handle, context: Handle) -> None:
     arguments = Arguments(info, _ROW_OPTIONS.get(output, ()), takes_fit=True)
-    fit = _locate_model(arguments.types[0])
-    observed = [arguments.number(1, "y"), *arguments.weights()] if output >= Output.INFLUENCE else []
-    predictors, names = arguments.predictors(2 if observed else 1)
-    check_shape(len(predictors), 1)
-    check_names(names or ())
-    level = _level(arguments) if output == Output.INTERVAL else {}
-    _finish(
-        result,
-        kernels.scalars.evaluate_rows,
-        [*predictors, *observed],
-        names or (),
-        predictors=len(predictors),
-        output=output,
-        **fit,
-        **level,
-    )
+    fit, weights = _locate_model(arguments.types[0]), arguments.weights()
+    is_whole_row = arguments.positional == 2 and arguments.types[1].id == types.STRUCT
+    observed = [arguments.number(1, "y")] if output >= Output.INFLUENCE and not is_whole_row else []
+    unusable: dict[str, str] = {}
+    predictors, names = arguments.predictors(1 + len(observed), unusable)
+    if not predictors and not unusable:
+        raise InputError("x has 0 predictors; give those of the fit")
+    inputs, level = [*predictors, *observed, *weights], _level(arguments) if output == Output.INTERVAL else {}
+    call = {
+        "output": output,
+        "fields": OUTPUT_FIELDS[output],
+        "level": level.get("level"),
+        "inputs": [described(own.column) for own in inputs],
+        "names": names,
+        "unusable": unusable,
+        "predictors": len(predictors),
+        "has_y": bool(observed),
+        "has_weights": bool(weights),
+    }
+    is_plain = all(own.column.kind != CATEGORY for own in inputs) and len(observed) == (output >= Output.INFLUENCE)
+    fields = {"predictors": len(predictors) * (is_plain and not unusable), "output": output, **fit, **level}
+    _finish(result, kernels.scalars.evaluate_rows, inputs, names or (), call, **fields)
 
 
 def bind_terms(info: Handle, result: Handle, context: Handle) -> None:
     arguments = Arguments(info, ("level",), takes_fit=True)
-    _finish(result, kernels.scalars.list_terms, [], (), **_locate_model(arguments.types[0]), **_level(arguments))
+    _finish(result, kernels.scalars.list_terms, **_locate_model(arguments.types[0]), **_level(arguments))
 
 
-def bind_equation(info: Handle, result: Handle, context: Handle) -> None:
-    _finish(
-        result, kernels.scalars.write_equations, [], (), **_locate_model(Arguments(info, (), takes_fit=True).types[0])
-    )
+def bind_description(name: str, info: Handle, result: Handle, context: Handle) -> None:
+    arguments = Arguments(info, (), takes_fit=True)
+    statements = [arguments.text(index) for index in range(1, arguments.positional)]
+    _finish(result, kernels.scalars.describe_fits, notes=[name, *statements], **_locate_model(arguments.types[0]))
 
 
 def _level(arguments: Arguments) -> dict[str, Any]:
@@ -57,12 +95,18 @@ def _level(arguments: Arguments) -> dict[str, Any]:
 
 
 def _finish(
-    result: Handle, routine: Callable[..., int], inputs: Sequence[Input], names: Sequence[str], **fields: Any
+    result: Handle,
+    routine: Callable[..., int],
+    inputs: Sequence[Input] = (),
+    names: Sequence[str] = (),
+    notes: Any = None,
+    **fields: Any,
 ) -> None:
     block = bound.pack(
-        unplaced(tuple(encoding for encoding, _ in inputs)),
-        [source for _, source in inputs],
+        unplaced(tuple(own.column.encoding for own in inputs)),
+        [own.source for own in inputs],
         NAME_SEPARATOR.join(names).encode(),
+        notes=json.dumps(notes),
         run=native.entry_address(routine),
         **fields,
     )

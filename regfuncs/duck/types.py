@@ -8,19 +8,8 @@ from regfuncs.core.layout import Kind
 from regfuncs.duck import capi
 from regfuncs.duck.capi import Handle, Index
 
-NULL, UNKNOWN, ANY, DECIMAL, VARCHAR, BLOB, INTERVAL, STRUCT, LIST, ARRAY, TUPLE = (
-    1,
-    2,
-    3,
-    21,
-    25,
-    26,
-    27,
-    100,
-    101,
-    108,
-    110,
-)
+NULL, UNKNOWN, ANY, DECIMAL, VARCHAR, BLOB, INTERVAL = 1, 2, 3, 21, 25, 26, 27
+STRUCT, LIST, ENUM, ARRAY, TUPLE = 100, 101, 104, 108, 110
 
 # The C API's id, and the Python client's, of each type that counts as a number.
 _NUMERIC = {
@@ -66,7 +55,7 @@ def is_date(client_id: str) -> bool:
 class SqlType(NamedTuple):
     id: int
     text: str
-    fields: tuple[tuple[str, "SqlType"], ...]  # a struct's (a row's have empty names), or a decimal's width and scale
+    fields: tuple[tuple[str, "SqlType"], ...]  # a struct's (a row's have empty names), or a type's parameters
 
     @property
     def encoding(self) -> Encoding | None:
@@ -84,13 +73,13 @@ def read_type(handle: Handle, only: tuple[str, ...] | None = None) -> SqlType:
     with capi.owned("logical_type", handle):
         number = capi.get("logical_type_get_id", handle, into=ctypes.c_int).value
         fields = []
-        if number in (STRUCT, TUPLE, DECIMAL):
+        if number in (STRUCT, TUPLE, DECIMAL, ENUM):
             for index in range(capi.get("logical_type_get_param_count", handle, into=Index).value):
                 name = capi.Text()
                 with capi.owned(
                     "value", capi.get("logical_type_get_param", handle, Index(index), ctypes.byref(name))
                 ) as value:
-                    if number == DECIMAL:
+                    if number in (DECIMAL, ENUM):
                         kind = SqlType(ANY, capi.render("value_to_string", value), ())
                     elif only is None or str(name).lower() in only:
                         kind = read_type(capi.get("value_get_type", value))

@@ -32,22 +32,22 @@ def python(name: str, arity: int) -> Any:
 
 
 _set_code, _get_code = function("error_info_set_code", 2), function("error_info_get_code", 2)
-_explain = python("explain", 5)
+_explain = python("explain", 4)
 
 
 @compiled
-def report(problem: int, block: int, terms: int, numbers: int, error: int) -> None:
+def report(problem: int, block: int, detail: int, error: int) -> None:
     """Fail the query if there is a problem. `raise` would only print, and the query would succeed."""
     if problem:
         _set_code(integers(error)[0], INVALID_INPUT)
-        _explain(problem, block, terms, numbers, error)
+        _explain(problem, block, detail, error)
 
 
 @inlined
 def check(code: int, error: int) -> bool:
     """Whether a call succeeded. Only its low 32 bits are the C enum."""
     if code & 0xFFFFFFFF:
-        report(API, 0, 0, 0, error)
+        report(API, 0, 0, error)
         return False
     return True
 

@@ -13,6 +13,7 @@ init_count, init_states = (
     getter("aggregate_function_init_get_state_count"),
     getter("aggregate_function_init_get_states"),
 )
+destroy_block = getter("aggregate_function_destroy_get_bind_data")
 exec_block = getter("scalar_function_exec_get_bind_data")
 
 
@@ -63,6 +64,11 @@ def on_combine(info: int, error: int) -> int:
 def on_finalize(info: int, error: int) -> int:
     block = get(finalize_block(), info, error)
     return call(bound_at(block, 0).finalize, (info, block, error)) if block else 0
+
+
+def on_destroy(info: int, error: int) -> int:
+    block = get(destroy_block(), info, error)
+    return call(bound_at(block, 0).destroy, (info, block, error)) if block and bound_at(block, 0).destroy else 0
 
 
 def on_exec(info: int, context: int, error: int) -> int:

@@ -55,14 +55,14 @@ def read_fits(info: int, block: int, count: int, models: Pointer, headers: Point
         version = 0
         for byte in range(bound.version_size if version_at else 0):
             version |= types.int64(octets(version_at)[byte]) << 8 * byte
-        if version_at and version != MODEL_VERSION:
-            report(Problem.VERSION.value, block, version, 0, error)
+        if version_at and not 1 <= version <= MODEL_VERSION:
+            report(Problem.VERSION.value, block, version, error)
             return 0
         whole = version_at != 0 and terms != 0 and numbers != 0
         if whole and not (last_terms and same_header(terms, last_terms) and same_header(numbers, last_numbers)):
             whole = _is_whole(*text_at(numbers), *text_at(terms)) != 0
         if not whole:
-            report(Problem.DAMAGED.value, block, 0, 0, error)
+            report(Problem.DAMAGED.value, block, 0, error)
             return 0
         models[row], headers[2 * row], headers[2 * row + 1] = text_at(numbers)[0], terms, numbers
         last_terms, last_numbers = terms, numbers
@@ -94,12 +94,10 @@ def same_name(first: int, first_length: int, second: int, second_length: int) ->
 
 
 @compiled
-def order_by_name(block: int, terms: int, given: int, ordered: int) -> bool:
-    """Copy the predictors' COLUMN records in the order of a fit's names. Returns whether all were found. If not,
-    `callbacks.reorder` may yet find them."""
+def order_by_name(block: int, wanted: int, wanted_end: int, given: int, ordered: int) -> bool:
+    """Copy the predictors' COLUMN records in the order of a fit's names. Returns whether all were found."""
     bound = bound_at(block, 0)
-    wanted, length = text_at(terms)
-    wanted_end, given_end = wanted + length, block + bound.names_at + bound.names_length
+    given_end = block + bound.names_at + bound.names_length
     for position in range(bound.predictors):
         wanted_length, name, found = name_length(wanted, wanted_end), block + bound.names_at, False
         for index in range(bound.predictors):

@@ -60,7 +60,7 @@ def write_fits(info: int, block: int, error: int) -> int:
         _write_coefficients(plan, doubles(models), child(result, COEFFICIENTS_FIELD, error), offset, count, error)
         _write_models(plan, block, models, model, offset, count, error)
     release(memory)
-    report(fault, block, 0, 0, error)
+    report(fault, block, 0, error)
     return 0
 
 

@@ -2,10 +2,22 @@
 
 import numpy as np
 
+from regfuncs.core.design import DATE, NUMBER
 from regfuncs.core.kernels.columns import COLUMN_BYTES, text_at
 from regfuncs.core.kernels.evaluate import MOST_FIELDS, evaluate, field_count
 from regfuncs.core.kernels.inference import term_table
-from regfuncs.core.layout import HAS_INTERCEPT, IS_NAMED, IS_WEIGHTED, TERM_FIELDS, Fault, Head, Output
+from regfuncs.core.kernels.stored import names_length
+from regfuncs.core.layout import (
+    HAS_DESIGN,
+    HAS_INTERCEPT,
+    HAS_KINDS,
+    IS_NAMED,
+    IS_WEIGHTED,
+    TERM_FIELDS,
+    Fault,
+    Head,
+    Output,
+)
 from regfuncs.core.machine.compiler import compiled, inlined, linked
 from regfuncs.core.machine.memory import (
     Pointer,
@@ -13,6 +25,7 @@ from regfuncs.core.machine.memory import (
     allocate,
     at,
     call,
+    column_at,
     copy_bytes,
     doubles,
     integers,
@@ -21,7 +34,7 @@ from regfuncs.core.machine.memory import (
     stack_words,
 )
 from regfuncs.core.model import INTERCEPT_TERM
-from regfuncs.duck.bound import BOUND, Problem
+from regfuncs.duck.bound import BOUND
 from regfuncs.duck.kernels.api import bound_at, expect_interrupt, failed, get, getter, python, report
 from regfuncs.duck.kernels.fits import argument, name_length, order_by_name, read_fits, same_header, same_name
 from regfuncs.duck.kernels.vectors import (
@@ -36,10 +49,11 @@ from regfuncs.duck.kernels.vectors import (
     set_text,
 )
 
-_evaluate, _term_table, _equations = linked(evaluate), linked(term_table), python("equations", 5)
-_reorder = python("reorder", 6)
+_evaluate, _term_table = linked(evaluate), linked(term_table)
+_apply, _describe = python("apply", 8), python("describe", 6)
 _row_count, _result = getter("scalar_function_exec_get_row_count"), getter("scalar_function_exec_get_result")
 
+NUMBER_LETTER, DATE_LETTER = ord(NUMBER), ord(DATE)
 LEVEL_OFFSET = BOUND.itemsize - 8
 TERM_FIELD_COUNT = len(TERM_FIELDS)
 INTERCEPT_NAME = np.frombuffer(INTERCEPT_TERM.encode(), np.uint8).copy()
@@ -54,7 +68,7 @@ def _begin(info: int, block: int, extra_bytes: int, error: int) -> tuple[int, in
     headers, critical = at(models, count + 1), at(models, 3 * (count + 1))
     step = 0
     if not address(models):
-        report(Fault.OUT_OF_MEMORY.value, block, 0, 0, error)
+        report(Fault.OUT_OF_MEMORY.value, block, 0, error)
     elif count:
         step = read_fits(info, block, count, models, headers, error)
     if failed(error):
@@ -78,12 +92,15 @@ def evaluate_rows(info: int, block: int, error: int) -> int:
         begin = 0
         while begin < count and not failed(error):  # a stretch of rows at a time whose fits have the same terms
             end = _same_terms_until(models, headers, begin, count) if step else count
-            _match(block, models, headers, begin * step, (end - 1) * step + 1, given, ordered, error)
-            if not failed(error):
+            if _is_plain_call(block, models, headers, begin * step, (end - 1) * step + 1, given, ordered):
                 fault = _evaluate(
                     output, ordered, bound.inputs, begin, end, address(models), step, address(critical), address(fields)
                 )
-                report(fault, block, 0, 0, error)
+                report(fault, block, 0, error)
+            else:
+                expect_interrupt(error)
+                _apply(block, given, count, address(models), address(headers), step, address(fields), error)
+                end = count
             begin = end
         for field in range(0 if failed(error) else field_count(output)):
             null_undefined(vectors[field], doubles(fields[field]), 0, count, error)
@@ -108,29 +125,31 @@ def _same_terms_until(models: Pointer, headers: Pointer, begin: int, count: int)
 
 
 @compiled
-def _match(
-    block: int, models: Pointer, headers: Pointer, begin: int, end: int, given: int, ordered: int, error: int
-) -> None:
-    """Check the arguments against the first fit of a stretch, and put their columns in its order."""
+def _is_plain_call(
+    block: int, models: Pointer, headers: Pointer, begin: int, end: int, given: int, ordered: int
+) -> bool:
+    """Whether the arguments are just what the first fit of a stretch takes. If so, put their columns in its order."""
     bound, row = bound_at(block, 0), begin
     copy_bytes(ordered, given, bound.inputs * COLUMN_BYTES)
     while row < end and not models[row]:
         row += 1
     if row == end:
-        return
-    model, terms, numbers = doubles(models[row]), headers[2 * row], headers[2 * row + 1]
-    flags = int(model[Head.flags.value])
-    predictors = model[Head.terms.value] if model[Head.degree.value] == 1 else 1.0
-    if bound.output == Output.WORKED.value and model[Head.terms.value] != 1:
-        predictors = 0.0
-    by_name = flags & IS_NAMED and bound.names_length
-    if predictors != bound.predictors:
-        report(Problem.PREDICTORS.value, block, terms, numbers, error)
-    elif bound.output == Output.INFLUENCE.value and (flags & IS_WEIGHTED != 0) != (bound.inputs > bound.predictors + 1):
-        report(Problem.WEIGHTS.value, block, terms, numbers, error)
-    elif by_name and not order_by_name(block, terms, given, ordered):
-        expect_interrupt(error)
-        _reorder(block, terms, numbers, given, ordered, error)
+        return bound.predictors > 0
+    model, (text, length) = doubles(models[row]), text_at(headers[2 * row])
+    flags, terms = int(model[Head.flags.value]), model[Head.terms.value]
+    names_end, is_observed = text + names_length(flags, text, length), bound.output >= Output.INFLUENCE.value
+    if flags & HAS_DESIGN or bound.predictors != (terms if model[Head.degree.value] == 1 else 1.0):
+        return False
+    if bound.output == Output.WORKED.value and terms != 1:
+        return False
+    if bound.output == Output.INFLUENCE.value and (flags & IS_WEIGHTED != 0) != (bound.inputs > bound.predictors + 1):
+        return False
+    if flags & IS_NAMED and bound.names_length and not order_by_name(block, text, names_end, given, ordered):
+        return False
+    for index in range(bound.predictors + is_observed if flags & HAS_KINDS else 0):
+        if octets(names_end)[1 + index] == (NUMBER_LETTER if column_at(ordered, index).origin else DATE_LETTER):
+            return False
+    return True
 
 
 def list_terms(info: int, block: int, error: int) -> int:
@@ -178,6 +197,7 @@ def _name_terms(model: Pointer, terms: int, vector: int, header: int, error: int
         set_text(header, address(name), len(INTERCEPT_NAME))  # short enough to be copied into the header
         header += TEXT_BYTES
     source, length = text_at(terms)
+    length = names_length(int(model[Head.flags.value]), source, length)
     place = arena_bytes(vector, length + 1, error)
     if place:
         copy_bytes(place, source, length)
@@ -188,17 +208,11 @@ def _name_terms(model: Pointer, terms: int, vector: int, header: int, error: int
             place += length + 1
 
 
-def write_equations(info: int, block: int, error: int) -> int:
-    count, step, models, headers, _, places = _begin(info, block, 16 * get(_row_count(), info, error), error)
+def describe_fits(info: int, block: int, error: int) -> int:
+    count, step, models, headers, _, _ = _begin(info, block, 0, error)
     result = get(_result(), info, error)
-    data = data_of(result, error)
     if count and not failed(error):
         expect_interrupt(error)
-        _equations(address(headers), count if step else 1, result, places, error)
-    for row in range(0 if failed(error) else count):
-        place, length = integers(places)[2 * row * step], integers(places)[2 * row * step + 1]
-        set_text(data + TEXT_BYTES * row, place, length)
-        if not length:
-            set_null(result, row, error)
+        _describe(block, address(headers), count, step, result, error)
     release(address(models))
     return 0
