@@ -8,6 +8,7 @@ from regfuncs.errors import InputError, RegfuncsError, SetupError
 from regfuncs.fitting import fit, fit_by
 from regfuncs.report import write_report
 from regfuncs.result import Fit
+from regfuncs.result import restore as _restore  # noqa: F401
 
 __all__ = ["Fit", "InputError", "RegfuncsError", "SetupError", "connect", "fit", "fit_by", "register", "write_report"]
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from regfuncs import tables
 from regfuncs.core.equation import format_number
+from regfuncs.core.hypotheses import summary
 from regfuncs.core.names import label_text
 from regfuncs.core.solution import Solution
 from regfuncs.tables import Cell, Grid
@@ -18,6 +19,7 @@ Fits = Mapping[Any, Solution]  # by each group's key
 Predictions = Sequence[Sequence[Mapping[str, Any]]]  # for each group, at each point
 
 UNDEFINED = "n/a"
+MOST_WRITTEN = 12  # terms in an equation; with more, a summary leads with the formula
 MOST_SUMMARIES = 5  # more groups get a line each
 
 
@@ -64,10 +66,20 @@ def grid_html(grid: Grid) -> str:
 
 def _lead(fit: Solution) -> list[str]:
     predictors, equation = fit.model.predictors, fit.equation()
-    meanings = [f"y is {fit.response}"] * (fit.response != "y")
-    meanings += [f"x is {predictors[0]}"] * (len(predictors) == 1 and predictors[0] != "x")
+    meanings = [f"y is {fit.response}"] * (fit.response != "y" and str(equation).startswith("y = "))
+    meanings += [f"x is {predictors[0]}"] * (len(predictors) == 1 and predictors[0] != "x" and not fit.model.recipe)
     where = f"where {' and '.join(meanings)}" if meanings and equation else None
-    lines = [equation, where, tables.caveat(fit), tables.units_sentence(fit), tables.rows_sentence(fit), *fit.notes]
+    if fit.model.recipe and len(fit.model.terms) > MOST_WRITTEN:
+        equation, where = fit.formula, None
+    lines = [
+        equation,
+        where,
+        tables.baselines_sentence(fit),
+        tables.caveat(fit),
+        tables.units_sentence(fit),
+        tables.rows_sentence(fit),
+        *fit.notes,
+    ]
     return [printable(line) for line in lines if line]
 
 
@@ -109,6 +121,7 @@ def groups_json(fits: Fits, by: Sequence[str], predictions: Predictions) -> str:
     for (key, fit), predicted in zip(fits.items(), predictions, strict=True):
         fields = {name: value for name, value in fit.to_struct().items() if name != "model"}
         about = {"y": fit.response, "x": fit.model.predictors, "equation": fit.equation(), "terms": fit.terms()}
+        about |= summary(fit.model)
         group = {"group": _json_key(key)} if by else {}
         objects.append(
             group | fields | about | ({"predictions": predicted} if predicted else {}) | {"notes": fit.notes}

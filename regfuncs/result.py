@@ -1,23 +1,24 @@
 """A fit, as Python sees it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from regfuncs.core.arrays import Column
+from regfuncs.core.applying import Rows, evaluate
+from regfuncs.core.design import DATE, UNKNOWN
 from regfuncs.core.diagnostics import durbin_watson
 from regfuncs.core.layout import Output
-from regfuncs.core.model import defined
+from regfuncs.core.model import defined, printable_name
 from regfuncs.core.solution import Solution
 from regfuncs.core.worked import Worked, work_through
 from regfuncs.errors import InputError
 from regfuncs.render import summary_html, summary_text
-from regfuncs.sources.arrays import as_floats, check_indexes, check_lengths, to_column
-from regfuncs.sources.predictors import match_predictors
+from regfuncs.sources.arrays import as_floats, check_indexes, check_lengths, is_scalar, to_column
+from regfuncs.sources.predictors import column_names, match_predictors, pick_named
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Fit(Solution):
     """An immutable least-squares fit, with the fields of SQL's `regr_fit`. An undefined statistic is None.
 
@@ -25,34 +26,45 @@ class Fit(Solution):
     (with NaN) for an array, a Series or a frame.
     """
 
-    def predict(self, x: Any) -> Any:
-        """The fitted value at x. Named predictors are matched by name."""
-        return self._per_row(Output.FITTED, x)["fitted"]
+    def predict(self, x: Any, strict: bool = True) -> Any:
+        """The fitted value at x. Named predictors are matched by name. Where a term was left out as collinear, a row
+        that breaks the collinearity has none, unless `strict` is False."""
+        return self._per_row(Output.FITTED if strict else Output.EXTENDED, x)["fitted"]
 
-    def interval(self, x: Any, level: float = 0.95) -> dict[str, Any]:
-        """`fitted`, `se_fit`, the mean's interval (`ci_low`, `ci_high`) and a new row's (`pi_low`, `pi_high`)."""
-        return self._per_row(Output.INTERVAL, x, level=level)
+    def interval(self, x: Any, level: float = 0.95, weights: Any = None) -> dict[str, Any]:
+        """`fitted`, `se_fit`, the mean's interval (`ci_low`, `ci_high`) and a new row's (`pi_low`, `pi_high`). For a
+        weighted fit, the last needs the new rows' `weights`."""
+        return self._per_row(Output.INTERVAL, x, weights=weights, level=level)
 
-    def residuals(self, y: Any, x: Any) -> Any:
-        """y less the fitted value."""
-        return self._per_row(Output.INFLUENCE, x, {"y": y})["residual"]
+    def residuals(self, y: Any, x: Any = None) -> Any:
+        """y less the fitted value. This and the next two also take one table that has both, in place of y and x."""
+        return self._per_row(Output.INFLUENCE, x, y, 1 if self.model.is_weighted else None)["residual"]
 
-    def influence(self, y: Any, x: Any, weights: Any = None) -> dict[str, Any]:
+    def influence(self, y: Any, x: Any = None, weights: Any = None) -> dict[str, Any]:
         """`fitted`, `residual`, `leverage`, `std_residual` and `cooks_d` for the rows that were fitted."""
-        return self._per_row(Output.INFLUENCE, x, self._observed(y, weights))
+        return self._per_row(Output.INFLUENCE, x, y, weights)
 
-    def durbin_watson(self, y: Any, x: Any, weights: Any = None) -> float | None:
+    def durbin_watson(self, y: Any, x: Any = None, weights: Any = None) -> float | None:
         """The Durbin-Watson statistic of the rows that were fitted, in the order given."""
-        columns, _ = self._columns(x, self._observed(y, weights))
-        residuals = self.model.evaluate(Output.INFLUENCE, columns)["residual"]
-        return durbin_watson(residuals, None if weights is None else as_floats(columns[-1]))
+        rows, _ = self._rows(Output.INFLUENCE, x, y, weights)
+        residuals = evaluate(self.model, Output.INFLUENCE, rows)["residual"]
+        return durbin_watson(residuals, rows.weights and as_floats(rows.weights))
 
     def worked(self, y: Any, x: Any) -> Worked:
         """The textbook's table, its totals and the steps to the line, for the rows that were fitted."""
         if not self.is_line or not self.model.has_intercept or self.model.is_weighted:
             raise InputError("the worked steps are for a straight line in one x, with an intercept and no weights")
-        columns, _ = self._columns(x, {"y": y})
-        return work_through(self.model.evaluate(Output.WORKED, columns), self.to_struct(), self.model)
+        rows, _ = self._rows(Output.WORKED, x, y, None)
+        return work_through(evaluate(self.model, Output.WORKED, rows), self.to_struct(), self.model)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return restore, (self.to_struct(), self.notes)
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        """For pickles of the first release, which kept y's name and the dates beside a model of format 1."""
+        model = fields["model"]._replace(response=printable_name(fields["response"]))
+        kinds = [DATE if name in fields["dates"] else UNKNOWN for name in (*model.predictors, fields["response"])]
+        vars(self).update(_stats=fields["_stats"], model=model.with_kinds("".join(kinds)), notes=fields["notes"])
 
     def __repr__(self) -> str:
         return summary_text(self)
@@ -60,31 +72,41 @@ class Fit(Solution):
     def _repr_html_(self) -> str:
         return summary_html(self)
 
-    def _observed(self, y: Any, weights: Any) -> dict[str, Any]:
-        if self.model.is_weighted != (weights is not None):
-            raise InputError(
-                "this fit is weighted; pass the same weights"
-                if weights is None
-                else "this fit has no weights; leave them out here, or fit with them"
-            )
-        return {"y": y} if weights is None else {"y": y, "weights": weights}
-
-    def _columns(self, x: Any, observed: dict[str, Any]) -> tuple[list[Column], str]:
-        labelled, shape = match_predictors(x, self.model.predictors, self.model.is_named)
+    def _rows(self, output: Output, x: Any, y: Any, weights: Any) -> tuple[Rows, str]:
+        """With the form of x: one `row`, a `list` or an `array`."""
+        model, observed = self.model, {"y": y} if output >= Output.INFLUENCE else {}
+        if observed and x is None and column_names(y) is not None:
+            x, observed = pick_named(y, model.predictors), pick_named(y, model.observed)
+        elif len(observed) not in (0, len(model.observed)):
+            raise InputError(f"the fit's left side is {model.response}; give one table, in place of y and x")
+        predictors, shape = match_predictors(x, model.predictors, model.is_named)
         if shape != "row":
-            check_indexes({"x": x, **observed})
-        labelled += [
-            (label, to_column(np.atleast_1d(v) if shape == "row" else v, label)) for label, v in observed.items()
+            check_indexes({"x": x, **observed, "weights": weights})
+        count = len(predictors[0][1].values)
+        others = [
+            (label, to_column([value] if shape == "row" and is_scalar(value) else value, label))
+            for label, value in observed.items()
         ]
-        check_lengths(labelled)
-        return [column for _, column in labelled], shape
+        if weights is not None:
+            others.append(("weights", to_column(np.full(count, weights) if is_scalar(weights) else weights, "weights")))
+        check_lengths(predictors + others)
+        columns = [column for _, column in others]
+        return Rows([column for _, column in predictors], columns[: len(observed)], *columns[len(observed) :]), shape
 
     def _per_row(
-        self, output: Output, x: Any, observed: dict[str, Any] | None = None, level: float = 0.95
+        self, output: Output, x: Any, y: Any = None, weights: Any = None, level: float = 0.95
     ) -> dict[str, Any]:
-        columns, shape = self._columns(x, observed or {})
-        fields = self.model.evaluate(output, columns, level)
+        rows, shape = self._rows(output, x, y, weights)
+        fields = evaluate(self.model, output, rows, level)
         if shape == "array":
             return fields
         lists = {name: [defined(value) for value in values.tolist()] for name, values in fields.items()}
         return {name: values[0] for name, values in lists.items()} if shape == "row" else lists
+
+
+def restore(struct: dict[str, Any], notes: tuple[str, ...]) -> Fit:
+    """What a pickle calls. It holds only the stored format and this name, so modules are free to move."""
+    return replace(Fit.from_struct(struct), notes=notes)
+
+
+restore.__module__, restore.__qualname__ = "regfuncs", "_restore"

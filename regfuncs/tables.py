@@ -4,9 +4,12 @@ A cell is text, a number, None for an undefined statistic, or "" where the layou
 """
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from regfuncs.core.design import inputs_in
+from regfuncs.core.layout import Section
 from regfuncs.core.model import defined
 from regfuncs.core.solution import Solution
 from regfuncs.core.worked import Worked
@@ -89,7 +92,13 @@ def terms_table(fit: Solution, level: float = 0.95) -> Grid:
 
 
 def summary_tables(fit: Solution) -> list[Grid]:
-    return [statistics_table(fit), anova_table(fit), terms_table(fit)]
+    has_categories = fit.model.recipe and fit.model.design.categories
+    return [
+        statistics_table(fit),
+        anova_table(fit),
+        terms_table(fit),
+        *([effects_table(fit)] if has_categories else []),
+    ]
 
 
 def worked_table(worked: Worked) -> Grid:
@@ -111,15 +120,24 @@ def rows_sentence(fit: Solution) -> str | None:
 
 
 def units_sentence(fit: Solution) -> str | None:
-    if not fit.dates:
+    if not (dates := [name for name in fit.dates if name in _counted(fit)]):
         return None
-    per_day = ", so the slope is per day" if set(fit.dates) & set(fit.model.predictors) else ""
-    return f"Dates in {' and '.join(fit.dates)} count as days since 1899-12-30{per_day}."
+    per_day = ", so the slope is per day" if set(dates) & set(fit.model.predictors) else ""
+    return f"Dates in {' and '.join(dates)} count as days since 1899-12-30{per_day}."
+
+
+def _counted(fit: Solution) -> set[str]:
+    """The inputs that are fitted as amounts, unlike a date that only gives its month."""
+    design = fit.model.design
+    own = [variable.expression for at, variable in enumerate(design.variables) if at not in design.categories]
+    return {name for expression in (*own, design.response.expression) for name in inputs_in(expression)}
 
 
 def caveat(fit: Solution) -> str | None:
     """Why some statistics are undefined, if any are."""
     predictors = fit.model.predictors
+    if fit.status == "out_of_range" and (outside := fit.model.section(Section.OUTSIDE)):
+        return _outside_sentence(fit, *map(int, outside))
     if fit.status == "out_of_range":
         return "There is no fit: the data hold an infinity, or numbers too large or too small to square."
     if fit.status == "too_few_rows":
@@ -140,6 +158,36 @@ def caveat(fit: Solution) -> str | None:
     return " ".join(sentences) or None
 
 
+def _outside_sentence(fit: Solution, index: int, rows: int) -> str:
+    design = fit.model.design
+    name = design.variables[index].name if index >= 0 else design.response.name if index == -1 else "a product"
+    advice = "Correct them, or leave them out."
+    if re.search(r"\b(log\d*|ln)\(", name):
+        advice = "A log needs values above 0: leave those rows out, or use log1p for zeros."
+    count = f"{rows:,} {'row has' if rows == 1 else 'rows have'}"
+    return f"There is no fit: {count} a value for which {name} is undefined or infinite. {advice}"
+
+
+def baselines_sentence(fit: Solution) -> str | None:
+    """Which level each category's terms are measured from."""
+    if not fit.model.recipe or fit.df is None:
+        return None
+    design = fit.model.design
+    with_term = {level for term in design.terms() if len(design.effects[term.effect]) == 1 for level in term.levels}
+    all_used = {level for term in design.terms() for level in term.levels}
+    named = [
+        f"{design.variables[at].levels[0]} for {design.variables[at].name}"
+        for at in design.categories
+        if (at, 0) not in (with_term if (at,) in design.effects else all_used)
+    ]
+    return f"The baseline is {' and '.join(named)}." if named else None
+
+
+def effects_table(fit: Solution) -> Grid:
+    rows: list[tuple[Cell, ...]] = [tuple(effect.values()) for effect in fit.effects()]
+    return Grid("Effects, each after the others", ("", "df", "SS", "F", "P-value", "VIF"), rows)
+
+
 def predictions_table(predictions: Sequence[Mapping[str, Any]]) -> Grid:
     """From `predictions.predict_at`'s results."""
     rows: list[tuple[Cell, ...]] = [
@@ -158,11 +206,13 @@ def groups_table(
 ) -> Grid:
     """A row for each labelled fit, with its fitted value at each point."""
     first = groups[0][1]
-    terms = ["Intercept"] * first.model.has_intercept + (["Slope", "SE"] if first.is_line else [*first.model.terms])
+    names = list(dict.fromkeys(name for _, fit in groups for name in fit.estimates))  # groups may differ in levels
+    terms = ["Intercept"] * first.model.has_intercept
+    terms += ["Slope", "SE"] if first.is_line else names[len(terms) :]
     points = [f"At {', '.join(map(str, prediction['x'].values()))}" for prediction in predictions[0]]
     rows: list[tuple[Cell, ...]] = []
     for (label, fit), predicted in zip(groups, predictions, strict=True):
-        estimates = [fit.intercept] * fit.model.has_intercept + fit.coefficients + [fit.slope_se] * fit.is_line
+        estimates = list(map(fit.estimates.get, names)) + [fit.slope_se] * fit.is_line
         remarks = [fit.status.replace("_", " ")] * (fit.status != "ok")
         remarks += ["extrapolation"] * any(prediction["extrapolation"] for prediction in predicted)
         fitted = [prediction["fitted"] for prediction in predicted]

@@ -177,7 +177,7 @@ def test_nanosecond_timestamps_are_centred_before_rounding():
     assert fit.predict(times).tolist() == close([2.3, 3.1, 3.9, 4.7], 1e-12)
 
 
-def test_a_fit_on_dates_predicts_at_dates_times_and_serial_numbers():
+def test_a_fit_on_dates_predicts_at_dates_and_times():
     fit = regfuncs.fit([2, 3, 5, 4], [dt.date(2026, 1, day) for day in (1, 2, 3, 4)])
     noon = dt.datetime(2026, 1, 5, 14, tzinfo=dt.timezone(dt.timedelta(hours=2)))
-    assert [fit.predict(dt.date(2026, 1, 5)), fit.predict(noon), fit.predict(46027)] == [5.5, 5.9, 5.5]
+    assert [fit.predict(dt.date(2026, 1, 5)), fit.predict(noon)] == [5.5, 5.9]

@@ -259,3 +259,10 @@ def test_import_functions_gets_help_and_legal_vba_names():
     for name, described in arguments.items():
         assert 10 < len(getattr(excel, name).__doc__) < 255
         assert all(10 < len(each["doc"]) < 255 and "Positional" not in each["doc"] for each in described)
+
+
+def test_a_weighted_prediction_interval_takes_the_new_weights():
+    x, y = [1, 2, 5, 10, 50, 100, 500, 1000], [0.021, 0.043, 0.098, 0.207, 1.03, 1.96, 10.4, 19.6]
+    arguments = 500.0, cells(y), cells(x), None, None, cells([1 / own**2 for own in x]), None
+    assert [round(end, 3) for end in formula("predict", *arguments, 1 / 500**2)[-2:]] == [9.193, 10.981]  # as R
+    assert formula("predict", *arguments)[-2:] == ["#NUM!"] * 2

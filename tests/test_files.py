@@ -232,7 +232,7 @@ REFUSALS = {
     "a gap among spaces": ("a spend sales z\n1 2 3 4\n2    4 8\n", "row 3 of sales.csv has 3 cells"),
     "keys in two letter cases": ('{"spend": 1, "sales": 2}\n{"spend": 2, "Sales": 3}\n', "more than one letter case"),
     "two columns of one name": (text(header=["spend", "region", "spend", "sales"]), "2 columns named 'spend'"),
-    "a column of text": (text(header=["date", "spend", "other", "sales"]), "row 2, column 'spend'.*'Zürich'"),
+    "a column of text": (text(header=["date", "sales", "other", "spend"]), "row 2, column 'sales'.*'Zürich'"),
     "an empty file": ("", "is empty"),
     "a header alone": ("spend,sales\n", "header but no rows"),
     "a picture": (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, "not text"),

@@ -62,7 +62,6 @@ COLUMNS = {
     "arrow decimals": (pa.array(CENTS), 0.8),
     "arrow decimals beyond 64 bits": (pa.array([x and x + 10**9 * 10**9 for x in CENTS]), 0.8),
     "arrow booleans": (pa.array([False, False, True, True, None]), 2),
-    "pandas categorical": (pd.Series(GAPPY, dtype="category"), 0.8),
     "pandas decimals on Arrow": (pd.Series(CENTS, dtype=pd.ArrowDtype(pa.decimal128(20, 2))), 0.8),
     "pandas nanoseconds": (pd.Series(pd.to_timedelta(GAPPY, "ns")), 0.8 * 86400e9),
     "pandas periods": (pd.Series([*pd.period_range("2026-01-01", periods=4), None], dtype="period[D]"), 0.8),

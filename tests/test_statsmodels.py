@@ -85,8 +85,11 @@ def test_anova_and_durbin_watson(both):
 
 def test_intervals(con, both):
     fit, theirs, (_, x, _), (names, _) = both
-    frame = theirs.get_prediction(theirs.model.exog, weights=np.ones(40)).summary_frame(0.2)
-    for ours in fit.interval(x, 0.8), columns_of(con, f"regr_interval(fit, {names}, level := 0.8)"):
+    frame = theirs.get_prediction(theirs.model.exog, weights=np.full(40, 2.0)).summary_frame(0.2)
+    for ours in (
+        fit.interval(x, 0.8, weights=2),
+        columns_of(con, f"regr_interval(fit, {names}, level := 0.8, weights := 2)"),
+    ):
         assert np.ravel(list(ours.values())).tolist() == agrees(frame.to_numpy().T.ravel())
 
 

@@ -12,7 +12,7 @@ from regfuncs.errors import InputError
 from regfuncs.fitting.groups import by_key, fit_table
 from regfuncs.fitting.predictions import predict_at
 from regfuncs.sources.files.options import CHOICES, ReadOptions
-from regfuncs.sources.names import Selection
+from regfuncs.sources.names import Selection, of_formula
 from regfuncs.sources.opening import with_table
 from regfuncs.sources.points import parse_point
 
@@ -34,6 +34,7 @@ def _choice(name: str, meaning: str) -> Callable[..., Any]:
 
 _MODEL_OPTIONS = (
     click.argument("file"),
+    click.argument("formula", required=False),
     _single("-y", metavar="COL", help="The response column: its name, or column1, column2 and so on."),
     click.option("-x", metavar="COL", multiple=True, help="A predictor column. Repeat it for several."),
     click.option("--by", metavar="COL", multiple=True, help="Fit each group of this column. Repeat it for several."),
@@ -44,7 +45,8 @@ _MODEL_OPTIONS = (
         "--predict",
         metavar="X",
         multiple=True,
-        help="Predict at X: a number, an ISO date, or for several predictors a=1,b=2. Repeat it for more.",
+        help="Predict at X: a number, an ISO date, or for several predictors a=1,b=2. Repeat it for more."
+        " A weighted fit's interval for a new value needs weights=W too.",
     ),
     _single("--sheet", metavar="NAME", help="The sheet of a workbook to read."),
     _single("--rows", metavar="FIRST:LAST", help="The header's row (0 for none) and the last row. Either will do."),
@@ -70,11 +72,14 @@ def _model_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _parsed(given: dict[str, Any]) -> tuple[Selection, ReadOptions, Options]:
-    return (
-        Selection(given["y"], given["x"], given["weights"], given["by"]),
-        ReadOptions(**{name: given[name] or None for name in ReadOptions.__annotations__}),
-        Options(not given["no_intercept"], given["degree"]),
-    )
+    options = Options(not given["no_intercept"], given["degree"])
+    wanted = Selection(given["y"], given["x"], given["weights"], given["by"])
+    if given["formula"] is not None:
+        if wanted.y or wanted.x:
+            raise InputError("give a formula, or -y and -x, but not both; a formula goes in quotes")
+        options.check_beside_formula()
+        wanted = of_formula(given["formula"], wanted.weights, wanted.by)
+    return wanted, ReadOptions(**{name: given[name] or None for name in ReadOptions.__annotations__}), options
 
 
 @click.command()
@@ -84,6 +89,7 @@ def fit(file: str, as_json: bool, predict: tuple[str, ...], **given: Any) -> Non
     """Fit FILE and print a summary.
 
     FILE is delimited text, Parquet, JSON Lines or a workbook, or - for standard input.
+    FORMULA, such as "log(y) ~ a * b", takes the place of -y and -x. A predictor of text is a category.
     A file with exactly two numeric columns needs no -y or -x: the first is x and the second y.
     """
     wanted, reading, options = _parsed(given)
@@ -93,7 +99,7 @@ def fit(file: str, as_json: bool, predict: tuple[str, ...], **given: Any) -> Non
     if not groups:
         raise InputError(f"{file} has no rows")
     points = [parse_point(text, groups[0].fit) for text in predict]
-    predictions = [[predict_at(point, group) for point in points] for group in groups]
+    predictions = [[predict_at(point, group.fit) for point in points] for group in groups]
     click.echo((render.groups_json if as_json else render.groups_text)(by_key(groups), by, predictions))
 
 

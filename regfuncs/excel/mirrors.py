@@ -111,7 +111,7 @@ def regr_trend(known_y: Cells, known_x: Cells = None, new_x: Cells = None, const
     else:
         xs, grid = numbers_in(*new_columns(new_x, known)), as_grid(new_x)
         width = len(grid[0]) if len(xs) == 1 or known.in_rows else 1
-    fitted = result.predict(_ones(xs) if is_mean else np.column_stack(xs)).tolist()
+    fitted = result.predict(_ones(xs) if is_mean else np.column_stack(xs), strict=False).tolist()
     rows = zip(fitted, complete(xs), strict=True)
     return _shaped([finite_or_overflow(value) if is_complete else "" for value, is_complete in rows], width)
 

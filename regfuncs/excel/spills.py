@@ -20,6 +20,7 @@ from regfuncs.excel.cells import (
     as_grid,
     coerced,
     flag,
+    flat,
     is_numeric_text,
     numbers_in,
     single,
@@ -47,7 +48,9 @@ def _fitted(known_y: Cells, known_x: Cells, const: Cells, weights: Cells, degree
     if not power.is_integer():
         raise CellError(NUM)
     result = known.fit(flag(const, True), int(power))
-    return known, result if known.header is None else replace(result, response=known.cells[0][known.header])
+    return known, result if known.header is None else replace(
+        result, model=result.model._replace(response=known.cells[0][known.header])
+    )
 
 
 def _row_for_row(
@@ -100,6 +103,7 @@ def regr_predict(
     const: Cells = None,
     weights: Cells = None,
     degree: Cells = None,
+    new_weights: Cells = None,
 ) -> Cells:
     """For each new x: the fitted value, its standard error, and the intervals for the mean and for a new value."""
     known, result = _fitted(known_y, known_x, const, weights, degree)
@@ -108,8 +112,10 @@ def regr_predict(
     x: Any = np.column_stack(xs)
     if header is not None and known.names and len(xs) > 1:
         x = {" ".join(column[header].split()): values for column, values in zip(columns, xs, strict=True)}
-    fields = solved(result).interval(x, 0.95 if level is None else coerced(single(level)))
-    # Without σ there are no intervals. Any other missing number has overflowed.
+    given = None if new_weights is None else numbers_in(flat(as_grid(new_weights)))[0][: len(xs[0])]
+    given = given if given is None or len(given) > 1 else given[0]
+    fields = solved(result).interval(x, 0.95 if level is None else coerced(single(level)), given)
+    # Without σ there are no intervals. Any other missing number has overflowed, or is one that the data cannot give.
     errors = [DIV0 if result.sigma is None and name != "fitted" else NUM for name in tables.INTERVAL_TITLES]
     rows, grid = _row_for_row(fields, tables.INTERVAL_TITLES, header, complete(xs), errors), as_grid(new_x)
     in_rows = known.in_rows if len(xs) > 1 or len(rows) == 1 else len(grid) == 1

@@ -18,6 +18,7 @@ ARGUMENT_HELP = {
     "known_y": "The observed values of y: one column or one row.",
     "known_x": "The values of x, beside known_y. Where several predictors are allowed, a column for each.",
     "x": "The value, or values, of x at which to predict.",
+    "new_weights": "For a weighted fit: each new value's weight, or one for all. Its interval needs that.",
     "new_x": "The values of x at which to predict, laid out like known_x.",
     "const": "TRUE or omitted fits an intercept. FALSE forces the fit through the origin.",
     "stats": "TRUE adds standard errors, r squared, F and the sums of squares.",

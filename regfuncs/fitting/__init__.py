@@ -4,6 +4,7 @@ import os
 from collections.abc import Hashable
 from typing import Any
 
+from regfuncs.core.formula import is_formula
 from regfuncs.core.plan import Options
 from regfuncs.errors import InputError
 from regfuncs.fitting.groups import by_key, fit_table
@@ -11,7 +12,7 @@ from regfuncs.fitting.memory import fit_variables, fit_variables_by
 from regfuncs.result import Fit
 from regfuncs.sources.arrays import is_scalar
 from regfuncs.sources.files.options import ReadOptions
-from regfuncs.sources.names import Selection
+from regfuncs.sources.names import Selection, of_formula
 from regfuncs.sources.opening import with_table
 from regfuncs.sources.variables import Variables, from_frame, from_sequences, is_frame
 
@@ -20,7 +21,7 @@ _CHOSEN = Selection()  # Variables need no choosing
 
 def fit(
     y: Any,
-    x: Any,
+    x: Any = None,
     weights: Any = None,
     intercept: bool = True,
     degree: int = 1,
@@ -29,15 +30,15 @@ def fit(
     min_n: int = 0,
     **reading: Any,
 ) -> Fit:
-    """Fit y on x by least squares.
+    """Fit y on x by least squares, or with `data` a formula such as "log(y) ~ a * b" in place of both.
 
     y and weights are lists, arrays or Series; x is one of those too, or a table of rows, a mapping or a frame. With
     `data` (a path, a pandas, Polars or Arrow table, or a DuckDB relation) they are column names instead. With fewer
     than `min_n` complete rows there is no fit. The other keywords settle what a file leaves open, as on the command
     line: `sheet`, `rows`, `separator`, `encoding`, `decimal`, `dates`, `missing`, `totals` and `labels`.
     """
-    source, wanted = choose_source(y, x, weights, None, data, reading)
     options = Options(intercept, degree, min_n)
+    source, wanted = choose_source(y, x, weights, None, data, options, reading)
     if isinstance(source, Variables):
         return fit_variables(source, options)
     return with_table(source, wanted, ReadOptions(**reading), lambda table: fit_table(table, options))[0].fit
@@ -46,7 +47,7 @@ def fit(
 def fit_by(
     by: Any,
     y: Any,
-    x: Any,
+    x: Any = None,
     weights: Any = None,
     intercept: bool = True,
     degree: int = 1,
@@ -62,25 +63,31 @@ def fit_by(
     """
     if by is None:
         raise InputError("by is None; give the groups' labels, or use fit")
-    source, wanted = choose_source(y, x, weights, by, data, reading)
     options = Options(intercept, degree, min_n)
+    source, wanted = choose_source(y, x, weights, by, data, options, reading)
     if isinstance(source, Variables):
         return fit_variables_by(source, options)
     return with_table(source, wanted, ReadOptions(**reading), lambda table: by_key(fit_table(table, options)))
 
 
-def choose_source(y: Any, x: Any, weights: Any, by: Any, data: Any, reading: dict[str, Any]) -> tuple[Any, Selection]:
+def choose_source(
+    y: Any, x: Any, weights: Any, by: Any, data: Any, options: Options, reading: dict[str, Any]
+) -> tuple[Any, Selection]:
     """Variables for whatever is in memory. Other data stay as they are, with the columns to read from them."""
+    if data is None and is_formula(y):
+        x, data = None, x  # as in R
     if reading:
         _check_reading(reading, data)
+    if data is None and x is None:
+        raise InputError("x is missing; give y and x, or a formula such as 'y ~ x' and data=")
     if data is None:
         return from_sequences(y, x, weights, by), _CHOSEN
-    wanted = Selection(
-        _names("y", [y])[0],
-        _names("x", x),
-        None if weights is None else _names("weights", [weights])[0],
-        () if by is None else _names("by", by),
-    )
+    others = None if weights is None else _names("weights", [weights])[0], () if by is None else _names("by", by)
+    if x is None:
+        options.check_beside_formula()
+        wanted = of_formula(_names("the formula", [y])[0], *others)
+    else:
+        wanted = Selection(_names("y", [y])[0], _names("x", x), *others)
     return (from_frame(data, wanted), _CHOSEN) if is_frame(data) else (data, wanted)
 
 

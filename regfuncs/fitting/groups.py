@@ -4,12 +4,14 @@ import datetime as dt
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from regfuncs.core.design import CATEGORY, DATE, NUMBER, Design, of_arguments
 from regfuncs.core.names import label_text
 from regfuncs.core.plan import Options, check_names
-from regfuncs.duck.types import is_date
+from regfuncs.duck.types import is_date, is_numeric
 from regfuncs.result import Fit
 from regfuncs.sources.labels import joined, missing_last
-from regfuncs.sources.table import Table
+from regfuncs.sources.points import as_numbers
+from regfuncs.sources.table import Table, literal
 
 _ZONED = "timestamp with time zone"
 
@@ -18,7 +20,6 @@ class Group(NamedTuple):
     key: Any  # None for the whole table, and for the rows whose group is missing
     fit: Fit
     identity: list[str | None]  # the Table's columns g1…gm as text, to select the group's rows by
-    ranges: list[tuple[Any, Any]]  # each predictor's least and greatest value in the rows used, if asked for
 
     @property
     def label(self) -> str:
@@ -29,12 +30,30 @@ def by_key(groups: list[Group]) -> dict[Any, Fit]:
     return {group.key: group.fit for group in groups}
 
 
-def fit_call(table: Table, options: Options) -> str:
-    """The `regr_fit(…)` expression for a Table's rows. Its terms are x1…xk: users' names stay out of the query."""
-    options.check(len(table.selection.x))
-    check_names(table.selection.x)
-    arguments = ["y", *table.columns("x"), *["weights := w" for _ in table.columns("w")]]
-    return f"regr_fit({', '.join(arguments + [f'{name} := {value}' for name, value in options._asdict().items()])})"
+def design_of(table: Table, options: Options) -> Design:
+    selection, types = table.selection, _types(table)
+    options.check(1 if selection.design else len(selection.x))
+    check_names(() if selection.design else selection.x)
+    design = selection.design or of_arguments(str(selection.y), selection.x, options.intercept, options.degree)
+    kinds = [types[alias] for alias in _inputs(table, design)]
+    return design.with_kinds(
+        "".join(DATE if is_date(kind) else NUMBER if is_numeric(kind) else CATEGORY for kind in kinds)
+    )
+
+
+def _inputs(table: Table, design: Design) -> list[str]:
+    aliases = {name: alias for alias, name in table.selection.variables().items() if alias != "w"}
+    return [aliases.get(name, "y") for name in design.inputs]
+
+
+def fit_call(table: Table, design: Design, degree: int | None, min_n: int) -> str:
+    """The aggregate for a Table's rows. Users' names are in it only as text."""
+    options = ["weights := w" for _ in table.columns("w")] + [f"min_n := {min_n}"]
+    inputs = _inputs(table, design)
+    if degree:
+        options += [f"intercept := {design.intercept}", f"degree := {degree}"]
+        return f"regr_fit({', '.join([inputs[-1], *inputs[:-1], *options])})"
+    return f"__regr_model(row({', '.join(inputs)}), design := {literal(design.to_json())}, {', '.join(options)})"
 
 
 def row_is_used(table: Table) -> str:
@@ -48,18 +67,20 @@ def row_is_used(table: Table) -> str:
 
 
 def fit_table(table: Table, options: Options, ranges: bool = False) -> list[Group]:
-    """A Group for each key, in order, or just one without `by`."""
-    selection, types, by = table.selection, _types(table), table.columns("g")
+    """A Group for each key, in order, or just one without `by`. With `ranges`, a plain fit notes its predictors'."""
+    design = design_of(table, options)
+    degree = design.plain_degree(bool(table.selection.formula and table.selection.weights))
+    types, by = _types(table), table.columns("g")
     ends = [
         _in_utc(f"{end}({name}) FILTER ({row_is_used(table)})", types[name])
-        for name in (table.columns("x") if ranges else ())
+        for name in (_inputs(table, design)[:-1] if ranges and degree else ())
         for end in ("min", "max")
     ]
     outputs = [
         *[_in_utc(name, types[name]) for name in by],
         f"[{', '.join(f'{name}::VARCHAR' for name in by)}]",
         table.audit.sql if table.audit else "NULL",
-        fit_call(table, options),
+        fit_call(table, design, degree, options.min_n),
         *ends,
     ]
     query = table.rows.aggregate(", ".join(outputs), ", ".join(by))
@@ -68,7 +89,6 @@ def fit_table(table: Table, options: Options, ranges: bool = False) -> list[Grou
     if table.audit:
         table.audit.verify(results[0][len(by) + 1] if results else None)
 
-    dates = tuple(name for alias, name in selection.variables().items() if is_date(types[alias]))
     groups = []
     keys = _keys(table, [row[: len(by)] for row in results])
     if len(set(keys)) < len(keys):  # Python's types cannot tell them apart, as with nanoseconds
@@ -76,10 +96,14 @@ def fit_table(table: Table, options: Options, ranges: bool = False) -> list[Grou
     for key, row in zip(keys, results, strict=True):
         identity, _, struct, *found = row[len(by) :]
         fit = Fit.from_struct(struct)
-        fit = replace(
-            fit, model=fit.model.named(selection.x), response=str(selection.y), dates=dates, notes=table.notes
-        )
-        groups.append(Group(key, fit, identity, list(zip(found[::2], found[1::2], strict=True))))
+        model = fit.model.named(design.predictors, design.response.name) if degree else fit.model
+        model = model.with_ranges(as_numbers(found)) if found else model
+        groups.append(Group(key, replace(fit, model=model, notes=table.notes), identity))
+    if table.audit:
+        for index in design.categories:
+            table.audit.verify_levels(
+                {level for group in groups for level in group.fit.model.design.variables[index].levels}
+            )
     is_text = any(types[name] == "varchar" for name in by)  # labels that turned out to be numbers sort as numbers
     return sorted(groups, key=lambda group: missing_last(group.key)) if table.keys and is_text else groups
 

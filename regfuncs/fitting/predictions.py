@@ -3,16 +3,22 @@
 from collections.abc import Sequence
 from typing import Any
 
-from regfuncs.fitting.groups import Group
+from regfuncs.result import Fit
 from regfuncs.sources.points import as_numbers
 
 
-def is_extrapolation(point: Sequence[Any], group: Group) -> bool:
-    """Whether any predictor is outside its range in the rows that were fitted."""
-    pairs = zip(as_numbers(point), map(as_numbers, group.ranges), strict=True)
-    return any(value < low or value > high for value, (low, high) in pairs)
+def is_extrapolation(x: dict[str, Any], fit: Fit) -> bool:
+    """Whether any number or date is outside its range in the rows that were fitted."""
+    numbers = fit.model.design.numbers
+    return any(
+        not low <= as_numbers([value])[0] <= high and low <= high
+        for (name, value), (low, high) in zip(x.items(), fit.model.ranges, strict=False)
+        if name in numbers
+    )
 
 
-def predict_at(point: Sequence[Any], group: Group) -> dict[str, Any]:
-    x = dict(zip(group.fit.model.predictors, point, strict=True))
-    return {"x": x, **group.fit.interval(x), "extrapolation": is_extrapolation(point, group)}
+def predict_at(point: Sequence[Any], fit: Fit) -> dict[str, Any]:
+    """`point` has a value for each predictor, and then perhaps a weight."""
+    x = dict(zip(fit.model.predictors, point, strict=False))
+    interval = fit.interval(x, weights=next(iter(point[len(x) :]), None))
+    return {"x": x, **interval, "extrapolation": is_extrapolation(x, fit)}

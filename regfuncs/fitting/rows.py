@@ -7,7 +7,6 @@ import duckdb
 import numpy as np
 
 from regfuncs.core.layout import MODEL_VERSION
-from regfuncs.core.plan import NAME_SEPARATOR
 from regfuncs.fitting.groups import Group, row_is_used
 from regfuncs.sources.table import Table, literal
 
@@ -40,7 +39,7 @@ def all_rows(table: Table, group: Group) -> Rows:
 def sampled_rows(table: Table, group: Group) -> Rows:
     """The most influential rows and a pseudo-random sample, in one pass that also sums for Durbin-Watson."""
     rows, model = _used(table, group), group.fit.model
-    terms, numbers = literal(NAME_SEPARATOR.join(model.terms)), f"unhex('{model.numbers.hex()}')"
+    terms, numbers = literal(model.text), f"unhex('{model.numbers.hex()}')"
     stored = f"{{'version': {MODEL_VERSION}, 'terms': {terms}, 'numbers': {numbers}}}"
     predictors = ", ".join(name for name in rows.columns if name.startswith("x"))
     weights, scale = (", weights := w", " * sqrt(w::DOUBLE)") if model.is_weighted else ("", "")

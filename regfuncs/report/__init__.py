@@ -12,7 +12,7 @@ from regfuncs.sources.files.options import ReadOptions
 def write_report(
     path: str | os.PathLike[str],
     y: Any,
-    x: Any,
+    x: Any = None,
     weights: Any = None,
     intercept: bool = True,
     degree: int = 1,
@@ -31,7 +31,7 @@ def write_report(
     """
     from regfuncs.report.assembly import build_report
 
-    source, wanted = choose_source(y, x, weights, by, data, reading)
     target, options = Path(path).expanduser(), Options(intercept, degree)
+    source, wanted = choose_source(y, x, weights, by, data, options, reading)
     build_report(target, source, wanted, ReadOptions(**reading), options, predict, exercise, overwrite)
     return target

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from regfuncs.core.design import Design
 from regfuncs.core.plan import Options
 from regfuncs.errors import InputError
-from regfuncs.fitting.groups import Group
+from regfuncs.fitting.groups import Group, design_of
 from regfuncs.report import residuals
 from regfuncs.report.charts import Place
 from regfuncs.report.derivation import FIRST_ROW
@@ -25,6 +26,7 @@ from regfuncs.sources.names import Selection
 from regfuncs.sources.opening import with_table
 from regfuncs.sources.points import read_points
 from regfuncs.sources.table import Table
+from regfuncs.sources.variables import Variables
 
 MOST_GROUPS = 100_000
 
@@ -40,9 +42,13 @@ def build_report(
     overwrite: bool,
 ) -> list[Group]:
     check_target(path, data, overwrite)
+    if isinstance(data, Variables) and (data.design or any(column.labels for _, column in data.columns)):
+        kinds = "".join(column.kind for _, column in data.columns[: len(data.columns) - data.is_weighted])
+        options = _plain_options(data.design and data.design.with_kinds(kinds))
 
     def read(table: Table) -> tuple[tuple[str, ...], list[Group], list[Subject]]:
-        return table.selection.by, *gather(table, options)
+        plain = _plain_options(design_of(table, options)) if not isinstance(data, Variables) else options
+        return table.selection.by, *gather(table._replace(selection=table.selection._replace(formula=None)), plain)
 
     by, groups, subjects = with_table(data, wanted, reading, read)
     if not 0 < len(groups) <= MOST_GROUPS:
@@ -67,6 +73,12 @@ def build_report(
             write_groups(overview, ", ".join(by), groups, subjects[0].notes, details)
     save(book, path, overwrite)
     return groups
+
+
+def _plain_options(design: Design | None) -> Options:
+    if not design or not (degree := design.plain_degree(is_weighted=False)):
+        raise InputError("a report takes numbers, dates and one polynomial, but no categories or transforms; use fit")
+    return Options(design.intercept, degree)
 
 
 def _write_sheets(book: Book, subject: Subject, points: Sequence[Sequence[Any]]) -> tuple[Results, Plots] | None:

@@ -34,7 +34,7 @@ def _at(subject: Subject, point: Sequence[Any]) -> str:
 def write_exercise(sheet: Sheet, answers: Sheet, subject: Subject, points: Sequence[Sequence[Any]]) -> None:
     data, fit = write_data(sheet, subject), subject.fit
     predictions = {
-        f"What does the fit predict where {_at(subject, point)}?": predict_at(point, subject.group) for point in points
+        f"What does the fit predict where {_at(subject, point)}?": predict_at(point, subject.fit) for point in points
     }
     if subject.is_textbook and subject.has_working:
         note = f"{legend(subject)} Fill in the table, and then answer the questions.".strip()

@@ -1,10 +1,12 @@
 """Which charts a fit gets, and the cells behind them."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from openpyxl.worksheet.pagebreak import Break
 
+from regfuncs.core.design import UNKNOWN
 from regfuncs.core.diagnostics import normal_quantiles
 from regfuncs.report import charts, styles
 from regfuncs.report.charts import Axis, Numbers, Place, Plot, store
@@ -78,7 +80,8 @@ class Plots:
                 store(self.sheet, "Term", list(map(Live, column, values)))
         rows = [self.sheet.near(2 + i, first + 1, first + len(formulas)) for i in range(last + 1)]
         fitted = [self.derivation.at([place], row)[0] for place, row in zip(places, rows, strict=True)]
-        return xs, store(self.sheet, "Curve y", list(map(Live, fitted, self.fit.predict(list(xs.values)))))
+        as_cells = replace(self.fit, model=self.fit.model.with_kinds(2 * UNKNOWN))  # in which a date is a number
+        return xs, store(self.sheet, "Curve y", list(map(Live, fitted, as_cells.predict(list(xs.values), False))))
 
     def points_and_line(
         self, colour: str | None = None, line_colour: str = styles.ORANGE, name: str | None = None

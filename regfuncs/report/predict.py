@@ -28,7 +28,7 @@ def write_predict(sheet: Sheet, derivation: Derivation, errors: Errors, points: 
         if sheet.live
         else f"{subject.liveness()} Ask for predictions with --predict. "
     )
-    weight = " A new value is taken to have weight 1." * (subject.weights is not None)
+    weight = " The second depends on the new value's weight, so it is left out." * (subject.weights is not None)
     write_heading(sheet, subject, "Predict", how + _NOTE + weight, mark_column)
     sheet.headers(HEADER_ROW, 1, [*map(text, data.x_names), *INTERVAL_TITLES.values()])
     sheet.put(HEADER_ROW, mark_column, "Note", styles.MARK_HEADER)
@@ -45,7 +45,7 @@ def write_predict(sheet: Sheet, derivation: Derivation, errors: Errors, points: 
         sheet.fill(FIRST_ROW, index + 1, values + [None] * (rows - len(points)), look)
         sheet.widen(index + 1, len(look.number_format) + 3)
 
-    predictions = [predict_at(point, subject.group) for point in points]
+    predictions = [predict_at(point, subject.fit) for point in points]
     size = styles.magnitude([*subject.y.tolist(), *[prediction["fitted"] for prediction in predictions]])
     look = styles.NUMBER.showing(styles.format_for(size or 1, fit.sigma or 0))
     for index in range(rows):
@@ -65,6 +65,7 @@ def write_predict(sheet: Sheet, derivation: Derivation, errors: Errors, points: 
         new = f"{t}*SQRT({error}^2+{errors.sigma}^2)"
         formulas = [f'IF({is_filled},{value},"")', f"{errors.sigma}*SQRT({variance})+0*{fitted}"]
         formulas += [f"{fitted}-{t}*{error}", f"{fitted}+{t}*{error}", f"{fitted}-{new}", f"{fitted}+{new}"]
+        formulas[4:] = formulas[4:] if subject.weights is None else ['""'] * 2
         for column, (name, formula) in enumerate(zip(INTERVAL_TITLES, formulas, strict=True), inputs + 1):
             sheet.put(row, column, guarded(formula, found.get(name), ""), look._replace(bold=name == "fitted"))
             sheet.widen(column, max(14, len(f"{min(size, 1e12):,.0f}{look.number_format}")))

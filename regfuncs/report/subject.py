@@ -68,8 +68,8 @@ class Subject:
         return None if self.rows.weights is None else _floats(self.rows.weights)
 
     @cached_property
-    def ranges(self) -> list[list[float]]:
-        return [_floats(list(ends)).tolist() for ends in self.group.ranges]
+    def ranges(self) -> list[tuple[float, float]]:
+        return self.fit.model.ranges
 
     @property
     def predictors(self) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from regfuncs.core.arrays import Column
-from regfuncs.core.encoding import SECONDS_PER_DAY, UNIX_EPOCH_SERIAL, Encoding, instants, split
+from regfuncs.core.encoding import NO_TICKS, SECONDS_PER_DAY, UNIX_EPOCH_SERIAL, Encoding, instants, split
 from regfuncs.core.layout import Kind
 from regfuncs.errors import InputError
 
@@ -26,7 +26,6 @@ _KINDS |= {
 _ENCODINGS = {np.dtype(code): Encoding(kind) for code, kind in _KINDS.items()}
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9, "ps": 10**12, "fs": 10**15, "as": 10**18}
 _LARGEST_EXACT = 2.0**53
-_NO_TICKS = np.iinfo(np.int64).min
 _BEYOND_DOUBLES = Fraction(10**308)
 
 
@@ -91,7 +90,7 @@ def _decimals(values: Any) -> Column | None:
             arrow = sys.modules["pyarrow"]
             whole = arrow.chunked_array(values).combine_chunks().cast(arrow.decimal128(38, kind.scale))
             stored = whole.view(arrow.decimal128(38, 0)).cast("int64")
-        return Column(np.asarray(stored.fill_null(_NO_TICKS)), Encoding(Kind.TICKS, 10**kind.scale))
+        return Column(np.asarray(stored.fill_null(NO_TICKS)), Encoding(Kind.TICKS, 10**kind.scale))
     return None
 
 
@@ -176,7 +175,7 @@ def _number(item: Any) -> Fraction | None:
 def _days(item: Any) -> Fraction | None:
     """Days since 1970, in UTC."""
     if isinstance(item, np.datetime64):
-        ticks, encoding = _times(np.array([item]))
+        ticks, encoding, _ = _times(np.array([item]))
         return Fraction(int(ticks[0])) / encoding.divisor
     if not isinstance(item, dt.date):
         return None
@@ -192,14 +191,14 @@ def _days(item: Any) -> Fraction | None:
 
 def as_floats(column: Column) -> np.ndarray:
     """A column's real values, rounded to doubles."""
-    values, encoding = column
-    floats = np.where(values == _NO_TICKS, np.nan, values) if encoding.kind == Kind.TICKS else values.real
+    values, encoding, _ = column
+    floats = np.where(values == NO_TICKS, np.nan, values) if encoding.kind == Kind.TICKS else values.real
     return floats / float(encoding.divisor) + encoding.origin
 
 
 def as_scannable(column: Column) -> np.ndarray:
     """A column as an array that DuckDB reads as the same values."""
-    values, encoding = column
+    values, encoding, _ = column
     if encoding.is_date:
         if encoding.kind == Kind.TICKS:
             unit = next(
@@ -221,8 +220,8 @@ def is_scalar(value: Any) -> bool:
 
 
 def check_lengths(labelled: Labelled) -> None:
-    first, (first_values, _) = labelled[0]
-    for label, (values, _) in labelled:
+    first, (first_values, *_) = labelled[0]
+    for label, (values, *_) in labelled:
         if len(values) != len(first_values):
             raise InputError(f"{label} has {len(values)} rows but {first} has {len(first_values)}; give equal lengths")
 

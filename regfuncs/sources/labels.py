@@ -1,4 +1,4 @@
-"""Groups' keys: what a label stands for, and which rows of a sequence share one."""
+"""Groups' keys and categories' levels: what a label stands for, and which rows of a sequence share one."""
 
 import contextlib
 import datetime as dt
@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from regfuncs.core.arrays import Column, categories
+from regfuncs.core.levels import Labels, level_of
 from regfuncs.errors import InputError
-from regfuncs.sources.arrays import is_missing, is_scalar, library_of
-from regfuncs.sources.predictors import named_columns
+from regfuncs.sources.arrays import is_missing, library_of, to_column
 
 
 class Groups(NamedTuple):
@@ -38,22 +39,6 @@ def missing_last(key: Hashable) -> tuple[bool, Any]:
     return key is None, tuple(map(missing_last, key)) if isinstance(key, tuple) else key
 
 
-def key_columns(by: Any, rows: int) -> dict[str, Any]:
-    """`by=` as named columns of labels. It is one sequence, a list of sequences, or a table."""
-    if is_scalar(by):
-        raise InputError(f"by is {by!r}; give a label for each row, or pass data= to name columns")
-    columns = named_columns(by)
-    if columns is None and getattr(by, "ndim", 1) == 2:
-        by = list(np.asarray(by).T)
-    if columns is None and isinstance(by, list | tuple) and by and not any(map(is_scalar, by)):
-        is_rows = len(by) == rows and isinstance(by[0], list | tuple)
-        columns = None if is_rows else {f"group {number}": labels for number, labels in enumerate(by, 1)}
-    columns = {"group": by} if columns is None else columns
-    for length in {len(labels) for labels in columns.values()} - {rows} if columns else [0]:
-        raise InputError(f"by has {length} rows but y has {rows}; give equal lengths")
-    return columns
-
-
 def group_rows(columns: Sequence[Any]) -> Groups:
     """Keys are in the order of a categorical's own levels, or else sorted if they can be. A missing one comes last."""
     parts = [_group_column(labels) for labels in columns]
@@ -63,6 +48,27 @@ def group_rows(columns: Sequence[Any]) -> Groups:
     for part in parts[1:]:
         firsts, codes = _distinct(codes * len(part.keys) + part.codes)
     return Groups(codes, list(zip(*[[part.keys[at] for at in part.codes[firsts]] for part in parts], strict=True)))
+
+
+def to_predictor(values: Any, label: str) -> Column:
+    """Numbers or dates, or a category if the values are text or their type is categorical."""
+    if type(values) is np.ndarray and values.dtype.kind not in "OUT":
+        return to_column(values, label)
+    kind = str(getattr(values, "dtype", getattr(values, "type", "object"))).lower()
+    is_declared = kind.startswith(("categor", "enum", "interval")) or ("dictionary" in kind and "string" in kind)
+    if not is_declared and not _is_text(values, kind):
+        return to_column(values, label)
+    codes, keys = _group_column(values)
+    texts = [level_of(key) for key in keys if key is not None]
+    return categories(np.where(codes < len(texts), codes, -1), Labels(texts, is_declared))
+
+
+def _is_text(values: Any, kind: str) -> bool:
+    if isinstance(values, str) or not hasattr(values, "__len__") or getattr(values, "ndim", 1) != 1:
+        return False
+    if kind == "object":
+        return isinstance(next((value for value in values if not is_missing(value)), None), str)
+    return kind.startswith(("str", "large_string", "<u"))
 
 
 def _group_column(labels: Any) -> Groups:
@@ -83,7 +89,7 @@ def _encode(labels: Any) -> tuple[np.ndarray, list[Any], bool]:
     with contextlib.suppress(TypeError, NotImplementedError):  # lists and the like are taken one by one
         if library == "pandas":
             is_ordered = str(labels.dtype).startswith(("category", "interval"))
-            codes, distinct = labels.factorize(sort=is_ordered, use_na_sentinel=False)
+            codes, distinct = sys.modules["pandas"].Series(labels).factorize(sort=is_ordered, use_na_sentinel=False)
             return codes, distinct.tolist(), is_ordered
         if library == "polars" and not labels.dtype.is_object():
             polars = sys.modules["polars"]

@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from regfuncs.core.design import Design
+from regfuncs.core.formula import names_in, parse
 from regfuncs.core.names import fold, matches
 from regfuncs.errors import InputError
 
@@ -19,14 +21,27 @@ class Selection(NamedTuple):
     x: tuple[str, ...] = ()
     weights: str | None = None
     by: tuple[str, ...] = ()
+    formula: str | None = None  # y is then the first column of its left side, and x has the others
+    design: Design | None = None  # the formula's, once the columns are known
+
+    def may_be_category(self, alias: str) -> bool:
+        return alias[0] == "x" and not (self.design and self.variables()[alias] in self.design.computed)
+
+    def must_be_category(self, alias: str) -> bool:
+        return self.design is not None and alias[0] == "x" and self.variables()[alias] not in self.design.numbers
 
     def variables(self) -> dict[str, str]:
-        """The source's name for each of a Table's columns of numbers."""
+        """The source's name for each of a Table's columns, but for the groups."""
         roles = {"y": self.y, **numbered("x", self.x), "w": self.weights}
         return {alias: name for alias, name in roles.items() if name is not None}
 
     def aliases(self) -> dict[str, str]:
         return self.variables() | numbered("g", self.by)
+
+
+def of_formula(formula: str, weights: str | None = None, by: tuple[str, ...] = ()) -> Selection:
+    y, *x = names_in(formula)
+    return Selection(y, tuple(x), weights, by, formula)
 
 
 class Choice(NamedTuple):
@@ -64,17 +79,26 @@ def choose(
     wanted: Selection, columns: Sequence[str], source: str, numbers: Sequence[int] = (), dates: Sequence[int] = ()
 ) -> Choice:
     """`numbers` and `dates` are the columns from which to take a y or an x that is not named."""
+    design = None
+    if wanted.formula:
+        taken = [find_column(name, columns, source) for name in (wanted.weights, *wanted.by) if name is not None]
+        free = [_spelling(at, columns) for at in range(len(columns)) if at not in taken]
+        design = parse(wanted.formula, lambda name: _spelling(find_column(name, columns, source), columns), free)
+        y = design.observed[0]
+        wanted = wanted._replace(y=y, x=tuple(name for name in design.inputs if name != y) or (y,))
     positions = {alias: find_column(name, columns, source) for alias, name in wanted.aliases().items()}
     unnamed = [alias for alias in ("x1", "y") if alias not in positions]
     if unnamed:
         positions |= zip(unnamed, _implied(len(unnamed), columns, numbers, dates, positions, source), strict=True)
-    names = {
-        alias: columns[at] if columns.count(columns[at]) == 1 else f"column{at + 1}" for alias, at in positions.items()
-    }
+    names = {alias: _spelling(at, columns) for alias, at in positions.items()}
     x, by = (tuple(name for alias, name in names.items() if alias[0] == role) for role in "xg")
-    selection = Selection(names["y"], x, names.get("w"), by)
+    selection = Selection(names["y"], x, names.get("w"), by, wanted.formula, design)
     notes = (f"Took {' and '.join(x)} as x and {selection.y} as y{CHOICE_HINT}",) if unnamed else ()
     return Choice(selection, {alias: positions[alias] for alias in selection.aliases()}, notes)
+
+
+def _spelling(at: int, columns: Sequence[str]) -> str:
+    return columns[at] if columns.count(columns[at]) == 1 else f"column{at + 1}"
 
 
 def _implied(

@@ -1,5 +1,6 @@
 """The points at which a user asks for predictions: command-line text, values, rows or mappings."""
 
+import csv
 import datetime as dt
 import math
 from collections.abc import Mapping, Sequence
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from regfuncs.core.design import CATEGORY, DATE
 from regfuncs.core.names import matches
 from regfuncs.core.solution import Solution
 from regfuncs.errors import InputError
@@ -17,17 +19,29 @@ from regfuncs.sources.predictors import column_names, named_row, pick_named
 
 def parse_point(text: str, fit: Solution) -> tuple[Any, ...]:
     """A command line's value of x: `18`, `2030-01-01`, or for several predictors `3.2,110` or `hp=110,wt=3.2`."""
-    names = fit.model.predictors
-    parts = [part.strip() for part in text.split(",")]
+    names, parts = list(fit.model.predictors), [part.strip() for part in next(csv.reader([text]), [])]
+    has_names = all("=" in part for part in parts)
+    given = (
+        {name.strip(): value.strip() for name, _, value in (_named(part, names) for part in parts)} if has_names else {}
+    )
+    names += ["weights"] * ("weights" in given and "weights" not in names)
     if len(parts) != len(names):
         example = ",".join(f"{name}=…" for name in names) if len(names) > 1 else "a number with a decimal point"
         raise InputError(f"--predict {text} has {len(parts)} value(s) for {len(names)} predictor(s); give {example}")
-    if any("=" in part for part in parts):
-        given = {name.strip(): value.strip() for name, _, value in (part.rpartition("=") for part in parts)}
+    if has_names:
         if missing := [name for name in names if not matches(name, list(given))]:
             raise InputError(f"--predict {text} has no value for {missing[0]!r}; give name=value for each predictor")
         parts = list(pick_named(given, names).values())
-    return tuple(_parse_value(part, name, name in fit.dates) for part, name in zip(parts, names, strict=True))
+    kinds = fit.model.input_kinds
+    return tuple(
+        part if kinds.get(name) == CATEGORY else _parse_value(part, name, kinds.get(name) == DATE)
+        for part, name in zip(parts, names, strict=True)
+    )
+
+
+def _named(part: str, names: Sequence[str]) -> tuple[str, str, str]:
+    """Either side of the sign may hold another."""
+    return part.partition("=") if matches(part.partition("=")[0], names) else part.rpartition("=")
 
 
 def _parse_value(text: str, name: str, is_date: bool) -> Any:

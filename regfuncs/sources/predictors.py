@@ -8,7 +8,8 @@ import numpy as np
 
 from regfuncs.core.names import matches
 from regfuncs.errors import InputError
-from regfuncs.sources.arrays import Labelled, is_scalar, to_column
+from regfuncs.sources.arrays import Labelled, is_scalar
+from regfuncs.sources.labels import to_predictor
 from regfuncs.sources.names import listing
 
 
@@ -52,16 +53,16 @@ def named_row(x: Any) -> dict[str, Any] | None:
 def predictor_columns(x: Any) -> tuple[Labelled, tuple[str, ...] | None]:
     """x as labelled columns, and their names if x names them. A table without names has a row for each point."""
     if (named := named_columns(x)) is not None:
-        return [(name, to_column(values, name)) for name, values in named.items()], tuple(named)
-    if isinstance(x, (list, tuple)) and x and np.ndim(x[0]) == 1:
-        if len({np.shape(row) for row in x}) > 1:
+        return [(name, to_predictor(values, name)) for name, values in named.items()], tuple(named)
+    if isinstance(x, (list, tuple)) and x and not is_scalar(x[0]):
+        if len({0 if is_scalar(row) else len(row) for row in x}) > 1:
             raise InputError("x has rows of different lengths; give every row the same length")
         columns: Any = list(zip(*x, strict=True))
     elif getattr(x, "ndim", 1) == 2:
         columns = list(x.T if isinstance(x, np.ma.MaskedArray) else np.asarray(x).T)
     else:
-        return [("x", to_column(x, "x"))], None
-    return [(f"x{number}", to_column(values, f"x{number}")) for number, values in enumerate(columns, 1)], None
+        return [("x", to_predictor(x, "x"))], None
+    return [(f"x{number}", to_predictor(values, f"x{number}")) for number, values in enumerate(columns, 1)], None
 
 
 def match_predictors(x: Any, wanted: tuple[str, ...], by_name: bool) -> tuple[Labelled, str]:

@@ -18,6 +18,7 @@ class Audit(NamedTuple):
 
     sql: str  # an aggregate, with the same value for every group
     verify: Callable[[Any], None]  # takes that value, or None if there are no groups, and may raise
+    verify_levels: Callable[[set[str]], None]  # likewise, for each category
 
 
 class Table(NamedTuple):
@@ -66,7 +67,9 @@ def select(
     for alias, name in selection.variables().items():
         if kinds[at := positions[alias]] == "interval":  # durations count in days, as dates do
             outputs[alias] = f"epoch_us(#{at + 1}) / 86400e6"
-        elif at not in (*numbers, *dates):
+        elif at not in (*numbers, *dates) and not (
+            kinds[at] in ("varchar", "enum") and selection.may_be_category(alias)
+        ):
             raise TextColumnError(
                 f"column {name!r} of {source} is {relation.types[at]}, not numbers or dates; convert it first"
             )

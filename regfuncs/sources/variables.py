@@ -3,12 +3,24 @@
 from typing import Any, NamedTuple
 
 import duckdb
+import numpy as np
 
+from regfuncs.core.arrays import Column
+from regfuncs.core.design import Design
 from regfuncs.core.plan import check_names
-from regfuncs.sources.arrays import Labelled, as_scannable, check_indexes, check_lengths, library_of, to_column
-from regfuncs.sources.labels import Groups, group_rows, key_columns
-from regfuncs.sources.names import Selection, choose
-from regfuncs.sources.predictors import column_names, columns_at, predictor_columns
+from regfuncs.errors import InputError
+from regfuncs.sources.arrays import (
+    Labelled,
+    as_scannable,
+    check_indexes,
+    check_lengths,
+    is_scalar,
+    library_of,
+    to_column,
+)
+from regfuncs.sources.labels import Groups, group_rows, to_predictor
+from regfuncs.sources.names import Selection, choose, numbered
+from regfuncs.sources.predictors import column_names, columns_at, named_columns, predictor_columns
 from regfuncs.sources.table import Table
 
 SOURCE = "the data"
@@ -20,6 +32,7 @@ class Variables(NamedTuple):
     is_weighted: bool
     by: tuple[str, ...] = ()
     groups: Groups | None = None
+    design: Design | None = None  # a formula's, whose inputs the columns then are
 
     @property
     def response(self) -> str:
@@ -39,6 +52,22 @@ def from_sequences(y: Any, x: Any, weights: Any = None, by: Any = None) -> Varia
     return Variables(columns, names, weights is not None, tuple(labels), group_rows(list(labels.values())))
 
 
+def key_columns(by: Any, rows: int) -> dict[str, Any]:
+    """`by=` as named columns of labels. It is one sequence, a list of sequences, or a table."""
+    if is_scalar(by):
+        raise InputError(f"by is {by!r}; give a label for each row, or pass data= to name columns")
+    columns = named_columns(by)
+    if columns is None and getattr(by, "ndim", 1) == 2:
+        by = list(np.asarray(by).T)
+    if columns is None and isinstance(by, list | tuple) and by and not any(map(is_scalar, by)):
+        is_rows = len(by) == rows and isinstance(by[0], list | tuple)
+        columns = None if is_rows else {f"group {number}": labels for number, labels in enumerate(by, 1)}
+    columns = {"group": by} if columns is None else columns
+    for length in {len(labels) for labels in columns.values()} - {rows} if columns else [0]:
+        raise InputError(f"by has {length} rows but y has {rows}; give equal lengths")
+    return columns
+
+
 def is_frame(data: Any) -> bool:
     """Whether the data are columns in memory, and not a path, a relation or a stream."""
     return not isinstance(data, duckdb.DuckDBPyRelation) and column_names(data) is not None
@@ -47,22 +76,27 @@ def is_frame(data: Any) -> bool:
 def from_frame(frame: Any, wanted: Selection) -> Variables:
     selection, positions, _ = choose(wanted, column_names(frame) or [], SOURCE)
     values = dict(zip(positions, columns_at(frame, list(positions.values())), strict=True))
-    variables = sorted(selection.variables().items(), key=lambda item: "xyw".index(item[0][0]))
-    columns = [(name, _typed_column(values[alias], name)) for alias, name in variables]
+    design, aliases = selection.design, {name: alias for alias, name in reversed(selection.variables().items())}
+    order = [aliases[name] for name in design.inputs] if design else [*numbered("x", selection.x), "y"]
+    order += ["w"] * (selection.weights is not None)
+    columns = [_typed_column(values[alias], selection, alias) for alias in order]
     labels = {name: values[alias] for alias, name in selection.aliases().items() if alias[0] == "g"}
     check_lengths(columns)
     if library_of(frame) == "builtins":
         check_indexes({name: values[alias] for alias, name in selection.aliases().items()})
     groups = group_rows(list(key_columns(labels, len(values["y"])).values())) if labels else None
-    return Variables(columns, selection.x, selection.weights is not None, selection.by, groups)
+    names = design.predictors if design else selection.x
+    return Variables(columns, names, selection.weights is not None, selection.by, groups, design)
 
 
-def _typed_column(values: Any, name: str) -> Any:
+def _typed_column(values: Any, selection: Selection, alias: str) -> tuple[str, Column]:
+    name, convert = selection.variables()[alias], to_predictor if selection.may_be_category(alias) else to_column
     kind = getattr(values, "dtype", getattr(values, "type", type(values).__name__))
-    return to_column(values, f"column {name!r} of {SOURCE} ({kind})")
+    return name, convert(values, f"column {name!r} of {SOURCE} ({kind})")
 
 
 def as_table(variables: Variables, connection: duckdb.DuckDBPyConnection) -> Table:
+    """For a plain fit."""
     labels, groups = [label for label, _ in variables.columns], variables.groups
     count = len(labels) - 1 - variables.is_weighted
     check_names(labels[:count])

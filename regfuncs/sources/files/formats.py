@@ -59,7 +59,9 @@ def with_file(
         relation, names = records.parquet_columns(connection, path)
         if options == ReadOptions():
             with contextlib.suppress(TextColumnError):
-                return work(select(relation, wanted, source, names))
+                table = select(relation, wanted, source, names)
+                if not records.has_numbers_as_text(table):
+                    return work(table)
         cells = records.parquet_cells(relation)
     else:
         cells, names = records.json_cells(connection, path)

@@ -53,7 +53,14 @@ def stream(connection: duckdb.DuckDBPyConnection, rules: Rules, grid: Grid) -> T
             raise Irregular
         return spellings.keys(labels, rules.options)
 
-    audit = Audit(f"row(sum(count(*)) OVER (), {' OR '.join(doubts) or 'false'}, {_extents(numbers)})", verify)
+    def verify_levels(levels: set[str]) -> None:
+        is_tidy = all(spellings.tidy_level(level, rules.options) == level for level in levels)
+        if not is_tidy or spellings.usual_spellings(levels, rules.options):
+            raise Irregular
+
+    audit = Audit(
+        f"row(sum(count(*)) OVER (), {' OR '.join(doubts) or 'false'}, {_extents(numbers)})", verify, verify_levels
+    )
     notes = _notes(rules, readings, _left_out(len(grid.empty_lines), "blank row"))
     return Table(rows, rules.layout.choice.selection, rules.layout.source, notes, keys, audit)
 
@@ -244,6 +251,7 @@ class _Loaded:
     def _refuse_unread(self) -> None:
         """In a row that has all its cells. An incomplete row is skipped whatever it holds."""
         given = [f"({alias} IS NOT NULL OR unread[{at}] IS NOT NULL)" for at, alias in enumerate(self.readings, 1)]
+        given += [f"{alias} IS NOT NULL" for alias in self.rules.categories]
         rows = self.data.filter(" AND ".join(["unread IS NOT NULL", *given]))
         for at, cells in rows.project("at_row, unread").limit(1).fetchall():
             alias, cell = next(pair for pair in zip(self.readings, cells, strict=True) if pair[1] is not None)
@@ -255,6 +263,8 @@ class _Loaded:
                 problem = "an infinity"
             elif re.fullmatch(r".*\d ?(?i:[kmb]|bn|mn)", cell):
                 problem = "not a number, since letters such as K and M are not read as thousands or millions"
+            if self.rules.layout.choice.selection.may_be_category(alias):
+                remedy += ". For labels, use C(…) in a formula"
             raise InputError(f"{self.rules.places[alias].of(Sample(self.row(at), cell))}, which is {problem}; {remedy}")
 
     def respell(self, alias: str) -> list[str]:
@@ -263,13 +273,17 @@ class _Loaded:
         counted = self.data.aggregate(f"{alias}, count(*) AS uses, min(at_row) AS start", alias).order(
             "uses DESC, start"
         )
-        usual = spellings.usual_spellings((cell for cell, *_ in counted.fetchall()), options)
+        cells = [cell for cell, *_ in counted.fetchall()]
+        usual = spellings.usual_spellings(cells, options)
+        if alias in self.rules.categories:  # a level goes into the fit as it is
+            levels = {cell: spellings.tidy_level(usual.get(cell, cell), options) for cell in cells}
+            usual = {cell: level for cell, level in levels.items() if level != cell}
         if usual:
             pairs = (
                 f"SELECT {unnested(list(usual), 'VARCHAR')} AS old, {unnested(list(usual.values()), 'VARCHAR')} AS new"
             )
             self.ask(f"UPDATE cells SET {alias} = new FROM ({pairs}) WHERE {alias} IS NOT DISTINCT FROM old")
         changes = {spellings.tidy_label(old, options): spellings.tidy_label(new, options) for old, new in usual.items()}
-        notes = [f"Read the group {old!r} as {new!r}." for old, new in changes.items() if old != new]
+        notes = [f"Read the label {old!r} as {new!r}." for old, new in changes.items() if new and old != new]
         more = f"Did likewise for {len(notes) - 5:,} more. " * (len(notes) > 5)
         return [*notes[:5], f"{more}--labels exact keeps such spellings apart."] if notes else []

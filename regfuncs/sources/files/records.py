@@ -6,11 +6,13 @@ import duckdb
 
 from regfuncs.core.names import fold
 from regfuncs.errors import InputError
+from regfuncs.sources.files.cells import tidy
 from regfuncs.sources.files.grid import Grid
 from regfuncs.sources.files.header import HEAD_ROWS, Layout, find_layout, take_head
+from regfuncs.sources.files.kinds import is_category
 from regfuncs.sources.files.options import ReadOptions
 from regfuncs.sources.names import Selection
-from regfuncs.sources.table import literal, path_literal
+from regfuncs.sources.table import Table, literal, path_literal
 
 
 def parquet_columns(connection: duckdb.DuckDBPyConnection, path: Path) -> tuple[duckdb.DuckDBPyRelation, list[str]]:
@@ -18,6 +20,17 @@ def parquet_columns(connection: duckdb.DuckDBPyConnection, path: Path) -> tuple[
     relation = connection.sql(f"FROM read_parquet({path_literal(path)}, hive_partitioning = false)")
     stored = {name for (name,) in connection.sql(f"SELECT name FROM parquet_schema({path_literal(path)})").fetchall()}
     return relation, [name if name in stored else name.rpartition("_")[0] for name in relation.columns]
+
+
+def has_numbers_as_text(table: Table) -> bool:
+    types = dict(zip(table.rows.columns, table.rows.types, strict=True))
+    texts = [
+        name
+        for name in table.columns("x")
+        if types[name].id == "varchar" and not table.selection.must_be_category(name)
+    ]
+    samples = (table.rows.filter(f"{name} IS NOT NULL").project(name).limit(HEAD_ROWS).fetchall() for name in texts)
+    return not all(is_category(tidy(cell) for (cell,) in cells) for cells in samples)
 
 
 def parquet_cells(relation: duckdb.DuckDBPyRelation) -> str:

@@ -20,8 +20,9 @@ from regfuncs.sources.files.cells import (
 )
 from regfuncs.sources.files.grid import Grid, Parsed
 from regfuncs.sources.files.header import COMMENT, Layout
-from regfuncs.sources.files.kinds import is_value, kind_of, usual_kind
+from regfuncs.sources.files.kinds import is_category, is_value, kind_of, usual_kind
 from regfuncs.sources.files.options import ReadOptions
+from regfuncs.sources.files.spellings import NO_LEVEL
 from regfuncs.sources.table import literal
 
 LABEL_COLUMNS = 4  # the first so many that are not fitted are searched for labels, and as many of text
@@ -44,9 +45,16 @@ class Rules:
     def __init__(self, layout: Layout, options: ReadOptions, separator: str) -> None:
         self.layout, self.options, self.separator = layout, options, separator
         selection, positions, _ = layout.choice
-        self.places = {alias: Place(name, layout.source) for alias, name in selection.variables().items()}
+        self.categories = [
+            alias
+            for alias in selection.variables()
+            if selection.may_be_category(alias)
+            and (selection.must_be_category(alias) or is_category(layout.cells(positions[alias])))
+        ]
+        numbers = {alias: name for alias, name in selection.variables().items() if alias not in self.categories}
+        self.places = {alias: Place(name, layout.source) for alias, name in numbers.items()}
         self.columns = {alias: positions[alias] for alias in self.places}
-        self.groups = {alias: at for alias, at in positions.items() if alias not in self.places}
+        self.groups = {alias: at for alias, at in positions.items() if alias not in self.places}  # and categories
         self.code_numbers = [number for code in options.codes if (number := _as_number(code)) is not None]
 
         others = [at for at in range(len(layout.titles)) if at not in self.columns.values()]
@@ -120,7 +128,11 @@ class Rules:
         cells = ", ".join(f"c{at}" for at in self.positions)
         rows = f"SELECT *, {values} FROM (SELECT {cells}, {grid.width} AS width, {guesses} FROM {grid.sql})"
 
-        outputs = [f"c{at} AS {alias}" for alias, at in self.groups.items()]
+        outputs = [f"c{at} AS {alias}" for alias, at in self.groups.items() if alias not in self.categories]
+        for alias in self.categories:
+            cell = f"c{self.groups[alias]}"
+            tests = " AND ".join(f"{cell} <> {literal(mark)}" for mark in (*NO_LEVEL[:1], *self.options.codes))
+            outputs.append(f"CASE WHEN {tests} THEN {cell} END AS {alias}")
         for alias, reading in readings.items():
             is_code = _is_among(f"trim({self._cell(alias)}, ' {NATIVE}')", self.options.codes)
             if self.code_numbers and not reading.is_date:
@@ -179,14 +191,14 @@ class Rules:
         )
         are_numbers = all(kind_of(titles[at]) != "text" for at in columns.values())
         has_digit = rf"{NATIVE}?[-+0-9.,:/ T]*[0-9]"
-        starts_as_number = literal(r"^[^('\pL]*[0-9]")
+        number_first = literal(r"^[^('\pL]*[0-9]")
         signs_of_data = [
             *[f"{alias}_read IS NOT NULL" for alias in columns],
             *[_is_among(f"c{at}", self._known(at)) for at in self.labels],
             *[matches_sql(f"c{at}", has_digit) for at in self.labels],
             # Every cell says that it is missing, or was meant for a number.
             " AND ".join(
-                f"if({alias}_odd, regexp_matches(c{at}, {starts_as_number}), NOT starts_with(trim(c{at}) || '--', '--'))"
+                f"if({alias}_odd, regexp_matches(c{at}, {number_first}), NOT starts_with(trim(c{at}) || '--', '--'))"
                 for alias, at in columns.items()
             ),
         ]

@@ -15,6 +15,22 @@ from regfuncs.sources.labels import joined
 _HAS_WORD = re.compile(r"[^\W\d_]{4}").search  # in anything shorter, letter case often carries meaning: Aa and AA
 
 
+NO_LEVEL = (
+    "NA",
+    "N/A",
+    "n/a",
+    "#N/A",
+    "NaN",
+    "nan",
+    "NULL",
+    "null",
+)  # a category's missing values; None may be a level
+
+
+def tidy_level(cell: str | None, options: ReadOptions) -> str | None:
+    return None if (label := tidy_label(cell, options)) in NO_LEVEL else label
+
+
 def tidy_label(cell: str | None, options: ReadOptions) -> str | None:
     label = (cell or "").removeprefix(NATIVE)
     label = label if options.labels == "exact" else unicodedata.normalize("NFC", label.strip().rstrip("\0"))
