@@ -1,6 +1,6 @@
 import click
 
-from benchmarks import programs, sql
+from benchmarks import models, programs, sql
 from benchmarks.harness import HEADER, measure
 
 SUITES = {
@@ -12,6 +12,7 @@ SUITES = {
         sql.kinds,
         sql.predictors,
         sql.answers,
+        models.categories,
         programs.arrays,
         programs.commands,
         programs.untidy,
