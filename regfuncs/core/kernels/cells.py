@@ -6,13 +6,14 @@ columns (`width` of them) and with every cell's terms up to its own.
 """
 
 from regfuncs.core.kernels.deriving import list_at, program_at
-from regfuncs.core.layout import CELL, GROUP, MAX_HELD, MAX_SUMMED, STATE_HEAD, TABLE, Fault
+from regfuncs.core.layout import CELL, GROUP, MAX_HELD, MAX_SUMMED, STATE_HEAD, TABLE, WIDTH, Fault
 from regfuncs.core.machine.compiler import compiled, inlined
 from regfuncs.core.machine.memory import (
     Pointer,
     Record,
     add_atomically,
     address,
+    aligned,
     allocate_zeros,
     at,
     copy_bytes,
@@ -154,8 +155,8 @@ def _insert(program_address: int, state: int, index: int, key: Pointer, code: in
     table, sources = table_at(place, 0), list_at(program_address, group.keys_at)
     if table.terms + group.values > MAX_SUMMED:
         return -Fault.TOO_MANY_LEVELS.value
-    length = program_at(program_address, 0).width + table.terms + group.values
-    size = text_at = CELL_BYTES + 16 * group.keys + 16 * length * group.values
+    length = (program_at(program_address, 0).width + table.terms + group.values + WIDTH - 1) & -WIDTH
+    size = text_at = CELL_BYTES + 16 * group.keys + 8 * WIDTH + 16 * length * group.values
     for i in range(group.keys):
         size += _long_length(sources, key, i)
     new = _hold(program_address, size)
@@ -163,7 +164,7 @@ def _insert(program_address: int, state: int, index: int, key: Pointer, code: in
         return new
     cell, own = cell_at(new, 0), integers(new + CELL_BYTES)
     cell.previous, cell.hash, cell.group, cell.first, cell.size = table.newest, code, index, table.terms, size
-    cell.rows, cell.length = new + CELL_BYTES + 16 * group.keys, length
+    cell.rows, cell.length = aligned(new + CELL_BYTES + 16 * group.keys), length
     copy_bytes(own, key, 16 * group.keys)
     for i in range(group.keys):
         if _long_length(sources, key, i):

@@ -8,9 +8,9 @@ from regfuncs.core.kernels.block import SLOT, slot
 from regfuncs.core.kernels.cells import cell_at, find, group_at, head_at, row_of
 from regfuncs.core.kernels.columns import COLUMN_BYTES, stored_row
 from regfuncs.core.kernels.deriving import linked_compute, list_at, program_at, scratch_slot
-from regfuncs.core.layout import BLOCK, PLAN, SPAN, STATE_HEAD, WIDTH, Fault
+from regfuncs.core.layout import BLOCK, PLAN, SPAN, STATE_HEAD, WIDTH, Fault, Kind
 from regfuncs.core.machine.compiler import compiled, inlined, linked
-from regfuncs.core.machine.lanes import first_lanes, picker, splat, where
+from regfuncs.core.machine.lanes import first_lanes, picker, splat, total, transpose, where
 from regfuncs.core.machine.memory import (
     Pointer,
     address,
@@ -19,6 +19,7 @@ from regfuncs.core.machine.memory import (
     at,
     column_at,
     copy_bytes,
+    differ,
     doubles,
     integers,
     load,
@@ -34,7 +35,6 @@ from regfuncs.core.machine.wide import (
     rough_product,
     store_wide,
     wide,
-    wide_at,
     widen,
 )
 
@@ -76,34 +76,33 @@ def add(program_address: int, columns: int, count: int, states: int, step: int, 
         integers(key),
         integers(at(key, 2 * program.most_keys)),
     )
-    for i in range(0, 2 * across if program.groups else 0, WIDTH):
-        store(sides, i, splat(0.0))
     inner, plan = integers(at(slots, words)), program_address + program.plan_at
     pairs = address(at(inner, BLOCK))
     copy_bytes(pairs, plan + PLAN_BYTES, plain * COLUMN_BYTES)
-    for index in range(plain):
-        column_at(pairs, index).data = address(at(work.pairs, 2 * BLOCK * index))
 
     fault, start = Fault.NONE.value, 0
     while start < count and not fault:
         rows, owners = min(BLOCK, count - start), at(integers(states), start * step)
         linked_compute(program_address, columns, start, rows, address(slots))
         _screen(work, rows)
-        _lay_out(work, rows)
+        _describe_plain(work, rows, pairs)
         for i in range(rows if step else 1):
             inner[i] = owners[i] + 8 * program.inner_at
         fault, first = _update(plan, pairs, rows, address(inner), step), 0
         while first < rows and not fault:
             state, stop = owners[first * step], first + 1 if step else rows
+            if first == 0 and step and not differ(owners, at(owners, 1), rows - 1):
+                stop = rows
             while stop < rows and owners[stop] == state:
                 stop += 1
-            _survey(work, state, first, stop)
+            _survey(work, columns, state, first, stop)
             first = stop
         for index in range(0 if fault else program.groups):
             failed = rows if fault else _find_cells(work, index, columns, start, rows, owners, step)
             if failed < rows:
                 fault, integers(culprit)[0] = -work.cells[index * BLOCK + failed], owners[failed * step]
-        if not fault:
+        if program.groups and not fault:
+            _lay_across(work, rows)
             _add_to_cells(work, rows)
         start += BLOCK
     release(memory)
@@ -114,41 +113,64 @@ def add(program_address: int, columns: int, count: int, states: int, step: int, 
 def _screen(work: Work, rows: int) -> None:
     program = program_at(work.program, 0)
     outputs = list_at(work.program, program.outputs_at)
+    status = work.status
     for i in range(0, rows, WIDTH):
-        status = splat(USED)
-        for index in range(program.outputs):
-            status = where(abs(load(slot(work.slots, outputs[index]).hi, i)) < math.inf, status, USED + 1.0 + index)
-        for index in range(program.inputs):
-            value = load(slot(work.slots, index).hi, i)
-            status = where(value == value, status, SKIPPED)
-        if program.weighted:
-            status = where(load(slot(work.slots, program.inputs - 1).hi, i) > 0.0, status, SKIPPED)
-        store(work.status, i, status)
+        store(status, i, splat(USED))
+    for index in range(program.outputs):
+        values, mark = slot(work.slots, outputs[index]).hi, splat(USED + 1.0 + index)
+        for i in range(0, rows, WIDTH):
+            store(status, i, where(abs(load(values, i)) < math.inf, load(status, i), mark))
+    for index in range(program.inputs):
+        values, is_weight = slot(work.slots, index).hi, program.weighted and index == program.inputs - 1
+        for i in range(0, rows, WIDTH):
+            value = load(values, i)
+            store(status, i, where(value > 0.0 if is_weight else value == value, load(status, i), SKIPPED))
 
 
 @compiled
-def _lay_out(work: Work, rows: int) -> None:
-    """A skipped row is missing to the plain sums, and one outside a function's domain is infinite."""
-    program, status = program_at(work.program, 0), work.status
+def _describe_plain(work: Work, rows: int, records: int) -> None:
+    """Fill in COLUMN records for the plain terms, y and any weights. A skipped row is missing there, and one outside a
+    function's domain is infinite."""
+    program = program_at(work.program, 0)
     for index in range(program.dense + 1 + program.weighted):
         is_weight = index > program.dense
         values = slot(work.slots, program.inputs - 1 if is_weight else list_at(work.program, program.outputs_at)[index])
-        pairs = at(work.pairs, 2 * BLOCK * index)
+        pairs, unusual = at(work.pairs, 2 * BLOCK * index), splat(0.0)
         for i in range(0, rows, WIDTH):
-            own, value = load(status, i), load_wide(values, i)
+            unusual = where((load(values.lo, i) == 0.0) & (load(work.status, i) == USED), unusual, 1.0)
+        column, is_usual = column_at(records, index), total(unusual) == 0.0
+        column.kind, column.data = (
+            (Kind.FLOAT64.value, address(values.hi)) if is_usual else (Kind.PAIR.value, address(pairs))
+        )
+        column.size = column.stride = 8 if is_usual else 16
+        for i in range(0, 0 if is_usual else rows, WIDTH):
+            status, value = load(work.status, i), load_wide(values, i)
             if not is_weight:
-                value = choose(own == USED, value, widen(where(own == SKIPPED, math.nan, math.inf)))
+                value = choose(status == USED, value, widen(where(status == SKIPPED, math.nan, math.inf)))
             store(pairs, 2 * i, _first_pairs(value.hi, value.lo))
             store(pairs, 2 * i + WIDTH, _last_pairs(value.hi, value.lo))
-        across, width = wide_at(work.across, index + 1), program.width
-        for i in range(rows if program.groups and not is_weight else 0):
-            across[i * width] = values[i]
-    for i in range(rows if program.groups else 0):
-        work.across.hi[i * program.width] = 1.0
 
 
 @compiled
-def _survey(work: Work, state: int, first: int, stop: int) -> None:
+def _lay_across(work: Work, rows: int) -> None:
+    program, square = program_at(work.program, 0), stack_square()
+    width, outputs, sources = program.width, list_at(work.program, program.outputs_at), integers(stack_square())
+    for place in range(0, width, WIDTH):
+        for lane in range(WIDTH):  # spare lanes repeat the constant
+            is_term = 0 < place + lane <= program.dense + 1
+            sources[lane] = address(slot(work.slots, outputs[place + lane - 1] if is_term else program.one).hi)
+        for half in range(2):
+            target = at(work.across.lo if half else work.across.hi, place)
+            for i in range(0, rows, WIDTH):
+                for lane in range(WIDTH):
+                    square[lane] = load(doubles(sources[lane]), half * SPAN + i)
+                transpose(square)
+                for lane in range(WIDTH):
+                    store(target, (i + lane) * width, square[lane])
+
+
+@compiled
+def _survey(work: Work, columns: int, state: int, first: int, stop: int) -> None:
     """Note the inputs' ranges, the logs of the weights, and the rows outside a function's domain."""
     program, head, status, used = program_at(work.program, 0), head_at(state, 0), work.status, 0
     for i in range(first, stop):
@@ -160,6 +182,8 @@ def _survey(work: Work, state: int, first: int, stop: int) -> None:
         head.log_weights += math.log(slot(work.slots, program.inputs - 1).hi[i]) if status[i] == USED else 0.0
     ranges = doubles(state + HEAD_BYTES)
     for index in range(program.inputs - program.weighted if used else 0):
+        if column_at(columns, index).kind == Kind.TEXT:
+            continue
         values, lows, highs = slot(work.slots, index).hi, splat(math.inf), splat(-math.inf)
         for i in range(first, stop, WIDTH):
             counts, value = (load(status, i) == USED) & first_lanes(stop - i), load(values, i)
