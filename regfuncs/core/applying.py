@@ -1,13 +1,14 @@
 """A stored model applied to rows: check the inputs' kinds, form the terms, and evaluate."""
 
 import functools
-from collections.abc import Sequence
+import struct
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from regfuncs.core import kernels
-from regfuncs.core.arrays import Column, address, addresses, describe
+from regfuncs.core.arrays import Column, address, describe
 from regfuncs.core.design import CATEGORY, DATE, NUMBER, Design, Term, from_json
 from regfuncs.core.encoding import Encoding
 from regfuncs.core.layout import OUTPUT_FIELDS, Kind, Output
@@ -37,18 +38,25 @@ def evaluate(
     _check(model, output, rows)
     count, step, numbers = len(rows.predictors[0].values), int(others is not None), np.frombuffer(model.numbers)
     models = np.array([address(numbers)]) if others is None else others
-    critical = critical_values(models, level) if output == Output.INTERVAL else np.zeros(len(models))
-    fields = {name: np.empty(count) for name in OUTPUT_FIELDS[output]}
-    stride = max(MOST_VALUES // len(model.terms), 256) if model.recipe else max(count, 1)
-    for start in range(0, count, stride):
-        stop = start + stride
-        predictors, observed = ([column.part(start, stop) for column in side] for side in rows[:2])
-        columns = _terms(model, predictors, observed) if model.recipe else [*predictors, *observed]
-        columns += [rows.weights.part(start, stop)] if rows.weights else []
-        places = addresses([values[start:stop] for values in fields.values()])
-        own = address(models[start * step :]), step, address(critical[start * step :]), places
+    critical = critical_values(models, level) if output == Output.INTERVAL else models  # then never read
+    table = np.empty((len(OUTPUT_FIELDS[output]), count))
+    for start, columns in _parts(model, rows):
+        places = struct.pack(f"{len(table)}q", *[address(values) + 8 * start for values in table])
+        own = address(models) + 8 * start * step, step, address(critical) + 8 * start * step, places
         raise_fault(_evaluate.run(int(output), describe(columns), len(columns), 0, len(columns[0].values), *own))
-    return fields
+    return dict(zip(OUTPUT_FIELDS[output], table, strict=True))
+
+
+def _parts(model: Model, rows: Rows) -> Iterator[tuple[int, list[Column]]]:
+    """Each stretch's first row, and its terms, any left side and any weights."""
+    weights = [rows.weights] if rows.weights else []
+    if not model.recipe:
+        yield 0, [*rows.predictors, *rows.observed, *weights]
+        return
+    stride = max(MOST_VALUES // len(model.terms), 256)
+    for start in range(0, len(rows.predictors[0].values), stride):
+        x, y, w = ([column.part(start, start + stride) for column in side] for side in (*rows[:2], weights))
+        yield start, _terms(model, x, y) + w
 
 
 def _check(model: Model, output: Output, rows: Rows) -> None:
@@ -58,6 +66,10 @@ def _check(model: Model, output: Output, rows: Rows) -> None:
         raise InputError("the fit has no weights; leave them out here, or fit with them")
     if output == Output.WORKED and (model.recipe or len(model.terms) > 1):
         raise InputError("the worked steps are for a straight line in one x")
+    if rows.weights and rows.weights.kind in (DATE, CATEGORY):
+        raise InputError("weights holds dates or text; give numbers")
+    if not model.recipe and model.kinds.startswith("".join([own.kind for own in (*rows.predictors, *rows.observed)])):
+        return
     names, kinds = [*model.predictors, *model.observed], model.input_kinds
     numbers = model.design.numbers if model.recipe else names  # a level is known by its text, whatever its type
     for name, column in zip(names, [*rows.predictors, *rows.observed], strict=False):
@@ -67,8 +79,6 @@ def _check(model: Model, output: Output, rows: Rows) -> None:
                 f"{name} was {_WORDS.get(wanted, 'numbers')} in the fit, but is {_WORDS[given]} here; give"
                 f" {'a date, such as 2030-01-31' if wanted == DATE else 'a number'}"
             )
-    if rows.weights and rows.weights.kind in (DATE, CATEGORY):
-        raise InputError("weights holds dates or text; give numbers")
 
 
 class _Recipe(NamedTuple):

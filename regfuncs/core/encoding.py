@@ -38,6 +38,7 @@ class Encoding(NamedTuple):
         return self.origin == UNIX_EPOCH_SERIAL
 
 
+@functools.cache
 def kind_letter(encoding: Encoding) -> str:
     """The kind of input, as a Design has it."""
     return {Kind.TEXT: CATEGORY, Kind.MISSING: UNKNOWN}.get(encoding.kind, DATE if encoding.is_date else NUMBER)

@@ -1,5 +1,6 @@
 """A fit's stored model, and its tables of terms and of variance."""
 
+import functools
 import math
 import struct
 from collections.abc import Sequence
@@ -28,6 +29,7 @@ from regfuncs.core.plan import check_level, term_names
 
 INTERCEPT_TERM = "(Intercept)"
 
+_offsets = functools.cache(model_offsets)
 _term_table = Routine(kernels.inference.term_table, 4)
 _critical_values = Routine(kernels.inference.critical_values, 4)
 
@@ -118,7 +120,7 @@ class Model(NamedTuple):
 
     @property
     def offsets(self) -> ModelOffsets:
-        return model_offsets(len(self.terms), self.degree)
+        return _offsets(len(self.terms), self.degree)
 
     @property
     def predictors(self) -> tuple[str, ...]:

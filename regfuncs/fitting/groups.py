@@ -1,7 +1,6 @@
 """Fitting a Table, whole or by group, in one streaming pass of `regr_fit`."""
 
 import datetime as dt
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from regfuncs.core.design import CATEGORY, DATE, NUMBER, Design, of_arguments
@@ -89,16 +88,16 @@ def fit_table(table: Table, options: Options, ranges: bool = False) -> list[Grou
     if table.audit:
         table.audit.verify(results[0][len(by) + 1] if results else None)
 
-    groups = []
+    groups, predictors = [], design.predictors
     keys = _keys(table, [row[: len(by)] for row in results])
     if len(set(keys)) < len(keys):  # Python's types cannot tell them apart, as with nanoseconds
         keys = [joined(row[len(by)]) for row in results]
     for key, row in zip(keys, results, strict=True):
         identity, _, struct, *found = row[len(by) :]
         fit = Fit.from_struct(struct)
-        model = fit.model.named(design.predictors, design.response.name) if degree else fit.model
+        model = fit.model.named(predictors, design.response.name) if degree else fit.model
         model = model.with_ranges(as_numbers(found)) if found else model
-        groups.append(Group(key, replace(fit, model=model, notes=table.notes), identity))
+        groups.append(Group(key, Fit(fit._stats, model, table.notes), identity))
     if table.audit:
         for index in design.categories:
             table.audit.verify_levels(

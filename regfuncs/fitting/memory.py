@@ -36,9 +36,9 @@ def fit_variables_by(variables: Variables, options: Options) -> dict[Hashable, F
 
 def prepare(variables: Variables, columns: list[Column], options: Options) -> Plan | Summation:
     design, names, is_weighted = variables.design, variables.names, variables.is_weighted
-    count = len(columns) - 1 - is_weighted
+    count, (_, encodings, labels) = len(columns) - 1 - is_weighted, zip(*columns, strict=True)
     options.check(1 if design else count)  # the plans' cache takes only what can be hashed
-    if design is None and any(column.labels for column in columns):
+    if design is None and any(labels):
         check_names(names or ())
         design = of_arguments(variables.response, names or default_names(count), options.intercept, options.degree)
     if design:
@@ -46,4 +46,4 @@ def prepare(variables: Variables, columns: list[Column], options: Options) -> Pl
         if not (degree := design.plain_degree(is_weighted)):
             return Summation(design, columns, options.min_n, names is not None)
         options = Options(design.intercept, degree, options.min_n)
-    return make_plan(tuple([column.encoding for column in columns]), names, is_weighted, *options)
+    return make_plan(encodings, names, is_weighted, *options)

@@ -220,10 +220,10 @@ def is_scalar(value: Any) -> bool:
 
 
 def check_lengths(labelled: Labelled) -> None:
-    first, (first_values, *_) = labelled[0]
-    for label, (values, *_) in labelled:
-        if len(values) != len(first_values):
-            raise InputError(f"{label} has {len(values)} rows but {first} has {len(first_values)}; give equal lengths")
+    first, count = labelled[0][0], len(labelled[0][1].values)
+    for label, column in labelled:
+        if len(column.values) != count:
+            raise InputError(f"{label} has {len(column.values)} rows but {first} has {count}; give equal lengths")
 
 
 def check_indexes(arguments: Mapping[str, Any]) -> None:

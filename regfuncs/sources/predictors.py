@@ -8,7 +8,7 @@ import numpy as np
 
 from regfuncs.core.names import matches
 from regfuncs.errors import InputError
-from regfuncs.sources.arrays import Labelled, is_scalar
+from regfuncs.sources.arrays import Labelled, is_scalar, to_column
 from regfuncs.sources.labels import to_predictor
 from regfuncs.sources.names import listing
 
@@ -52,6 +52,8 @@ def named_row(x: Any) -> dict[str, Any] | None:
 
 def predictor_columns(x: Any) -> tuple[Labelled, tuple[str, ...] | None]:
     """x as labelled columns, and their names if x names them. A table without names has a row for each point."""
+    if type(x) is np.ndarray and x.ndim == 1 and x.dtype.kind in "fiu":
+        return [("x", to_column(x, "x"))], None
     if (named := named_columns(x)) is not None:
         return [(name, to_predictor(values, name)) for name, values in named.items()], tuple(named)
     if isinstance(x, (list, tuple)) and x and not is_scalar(x[0]):

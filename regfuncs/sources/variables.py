@@ -45,7 +45,8 @@ def from_sequences(y: Any, x: Any, weights: Any = None, by: Any = None) -> Varia
     if weights is not None:
         columns.append(("weights", to_column(weights, "weights")))
     check_lengths(columns)
-    check_indexes({"y": y, "x": x, "weights": weights, "by": by})
+    if not (type(y) is type(x) is np.ndarray and weights is by is None):  # which shows in a small fit
+        check_indexes({"y": y, "x": x, "weights": weights, "by": by})
     if by is None:
         return Variables(columns, names, weights is not None)
     labels = key_columns(by, len(columns[0][1].values))
