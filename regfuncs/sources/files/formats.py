@@ -13,11 +13,12 @@ import duckdb
 
 from regfuncs.errors import InputError
 from regfuncs.sources.files import delimited, records
-from regfuncs.sources.files.grid import Irregular, Parsed, copy_rows
+from regfuncs.sources.files.grid import Irregular, Parsed, copy_rows, is_parse_error
 from regfuncs.sources.files.header import find_layout, take_head
+from regfuncs.sources.files.loading import load
 from regfuncs.sources.files.options import ReadOptions
-from regfuncs.sources.files.reading import is_parse_error, load, stream
 from regfuncs.sources.files.rules import Rules
+from regfuncs.sources.files.streaming import stream
 from regfuncs.sources.names import Selection
 from regfuncs.sources.table import Table, TextColumnError, select
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import duckdb
 import numpy as np
 
 from regfuncs.sources.files.cells import STRAYS
@@ -15,6 +16,11 @@ from regfuncs.sources.table import literal, path_literal
 
 class Irregular(Exception):
     """The rows need more than the present way of reading them can give."""
+
+
+def is_parse_error(error: duckdb.Error) -> bool:
+    """Line breaks inside cells give an error of no particular class."""
+    return isinstance(error, duckdb.InvalidInputException) or type(error) is duckdb.Error
 
 
 class Grid(NamedTuple):

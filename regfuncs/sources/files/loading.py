@@ -1,4 +1,4 @@
-"""Two ways to run a file's rules. A regular table streams into the fit. Any other is loaded, to look at closely."""
+"""Running a file's rules into a table, to look closely at the rows that are not plain data."""
 
 import functools
 import re
@@ -9,86 +9,14 @@ import numpy as np
 
 from regfuncs.errors import InputError
 from regfuncs.sources.files import codes, spellings, totals
-from regfuncs.sources.files.cells import Doubt, Reading, Sample, highest, lowest, read_number, shape_sql, tidy
-from regfuncs.sources.files.grid import Grid, Irregular
-from regfuncs.sources.files.numerals import EXACT_DIGITS
+from regfuncs.sources.files.cells import Doubt, Sample, read_number, shape_sql, tidy
+from regfuncs.sources.files.findings import extents_sql, left_out, may_hold_total, notes_of
+from regfuncs.sources.files.grid import Grid, Irregular, is_parse_error
 from regfuncs.sources.files.rules import Kind, Rules
-from regfuncs.sources.table import Audit, Table, literal, unnested
+from regfuncs.sources.table import Table, unnested
 
 MOST_SHAPES = 20_000  # a column of numbers has far fewer
 MEMORY = "1GB"  # beyond this, a loaded table goes to the scratch folder
-SAMPLE_ROWS = 10_000
-
-
-def stream(connection: duckdb.DuckDBPyConnection, rules: Rules, grid: Grid) -> Table:
-    """One pass. It fails, or its audit does, wherever `load` could give anything else."""
-    readings = rules.readings(grid)
-    doubts = [doubt.condition for reading in readings.values() for doubt in reading.doubts]
-    ends_in_label = any(re.search(totals.ANY_LABEL, cell) for cell in grid.last_rows[-1])
-    if any(doubt == "true" or "DISTINCT" in doubt for doubt in doubts) or ends_in_label:
-        raise Irregular
-    is_regular = (
-        f"CASE WHEN kind <> {Kind.DATA} OR is_unread THEN error('irregular') WHEN {rules.is_unlabelled()} THEN true"
-        f" WHEN {rules.label(rules.labels, with_weak=False)} IS NULL THEN true ELSE error('irregular') END"
-    )
-    outputs = ", ".join([*readings, *rules.groups])
-    rows = connection.sql(f"SELECT {outputs} FROM ({rules.query(grid, readings)}) WHERE {is_regular}")
-    numbers = [alias for alias, reading in readings.items() if not reading.is_date]
-
-    def verify(found: list[Any] | None) -> None:
-        if not found or found[0] != grid.rows or found[1] or _may_hold_total(rules, found[2]):
-            raise Irregular
-        if grid.parsed and not all(abs(end or 0) < 10**EXACT_DIGITS for extent in found[2] for end in extent[:2]):
-            raise Irregular
-        for alias, (low, high, _) in zip(numbers, found[2], strict=True) if not rules.options.codes_are_real else ():
-            at, sample = rules.columns[alias], rows.limit(SAMPLE_ROWS).project(alias)
-            for row in grid.last_rows if at in grid.parsed else ():  # a sorted column comes near its end only there
-                cell = literal("".join(row[at : at + 1]).replace(",", "."))
-                sample = sample.union(connection.sql(f"SELECT nullif(TRY_CAST({cell} AS DOUBLE), 'nan')"))
-            if any(codes.is_suspect(sample, alias, end, False) for end in (low, high)):
-                raise Irregular
-
-    def keys(labels: list[tuple[Any, ...]]) -> list[Any]:
-        if any(spellings.usual_spellings(set(cells), rules.options) for cells in zip(*labels, strict=True)):
-            raise Irregular
-        return spellings.keys(labels, rules.options)
-
-    def verify_levels(levels: set[str]) -> None:
-        is_tidy = all(spellings.tidy_level(level, rules.options) == level for level in levels)
-        if not is_tidy or spellings.usual_spellings(levels, rules.options):
-            raise Irregular
-
-    audit = Audit(
-        f"row(sum(count(*)) OVER (), {' OR '.join(doubts) or 'false'}, {_extents(numbers)})", verify, verify_levels
-    )
-    notes = _notes(rules, readings, _left_out(len(grid.empty_lines), "blank row"))
-    return Table(rows, rules.layout.choice.selection, rules.layout.source, notes, keys, audit)
-
-
-def is_parse_error(error: duckdb.Error) -> bool:
-    """Line breaks inside cells give an error of no particular class."""
-    return isinstance(error, duckdb.InvalidInputException) or type(error) is duckdb.Error
-
-
-def _extents(aliases: list[str]) -> str:
-    """Each column's least value, greatest value and sum."""
-    parts = [f"[{lowest(alias)}, {highest(alias)}, sum(sum({alias}::DOUBLE)) OVER ()]::DOUBLE[]" for alias in aliases]
-    return f"[{', '.join(parts)}]"
-
-
-def _may_hold_total(rules: Rules, extents: list[list[Any]]) -> bool:
-    """A row that holds the sums of the others holds half of each column's sum."""
-    within = [total and low - abs(total) / 100 <= total / 2 <= high + abs(total) / 100 for low, high, total in extents]
-    return rules.options.totals != "keep" and len(extents) > 1 and all(within)
-
-
-def _left_out(count: int, noun: str, what: str = "", where: str = "") -> list[str]:
-    place = f" ({'the first is ' * (count > 1)}{where})" if where else ""
-    return [f"Left out {count:,} {noun}{'s' * (count != 1)}{what}{place}."] if count else []
-
-
-def _notes(rules: Rules, readings: dict[str, Reading], more: list[str]) -> tuple[str, ...]:
-    return (*rules.layout.choice.notes, *[reading.note for reading in readings.values() if reading.note], *more)
 
 
 def load(connection: duckdb.DuckDBPyConnection, rules: Rules, grid: Grid) -> Table:
@@ -103,7 +31,9 @@ def load(connection: duckdb.DuckDBPyConnection, rules: Rules, grid: Grid) -> Tab
     notes += [note for alias in rules.groups for note in loaded.respell(alias)]
     rows = loaded.data.project(", ".join([*loaded.readings, *rules.groups]))
     keys = functools.partial(spellings.keys, options=rules.options)
-    return Table(rows, rules.layout.choice.selection, rules.layout.source, _notes(rules, loaded.readings, notes), keys)
+    return Table(
+        rows, rules.layout.choice.selection, rules.layout.source, notes_of(rules, loaded.readings, notes), keys
+    )
 
 
 class _Loaded:
@@ -169,9 +99,7 @@ class _Loaded:
         )
         text = at[~is_row & (kinds != Kind.BLANK)]
         where = f"row {self.row(text[0])}" if len(text) else ""
-        return _left_out(int(blank), "blank row") + _left_out(
-            len(text), "row", " of text, such as units or notes", where
-        )
+        return left_out(int(blank), "blank row") + left_out(len(text), "row", " of text, such as units or notes", where)
 
     def _refuse_second_table(self, at: np.ndarray, kinds: np.ndarray) -> None:
         """A header that comes again straight after data, or page after page, continues the table."""
@@ -194,7 +122,7 @@ class _Loaded:
         is_group = " OR ".join(f"{alias} IS NOT DISTINCT FROM coalesce(label, aside)" for alias in self.rules.groups)
         labelled = labelled.project(f"at_row, coalesce(label, aside), label IS NULL, {is_group or 'false'}")
         at, labels, is_aside, is_grouped = labelled.fetchnumpy().values()
-        if not len(at) and not _may_hold_total(self.rules, self.data.aggregate(_extents(numbers)).fetchall()[0][0]):
+        if not len(at) and not may_hold_total(self.rules, self.data.aggregate(extents_sql(numbers)).fetchall()[0][0]):
             return []
         values = ["at_row", *[f"coalesce({alias}::DOUBLE, 'nan') AS {alias}" for alias in numbers]]
         rows, *columns = self.data.project(", ".join(values)).fetchnumpy().values()
@@ -219,7 +147,7 @@ class _Loaded:
             return []
         self.mark(rows[list(found)].tolist(), Kind.TOTAL)
         label = found[min(found)].strip()
-        return _left_out(
+        return left_out(
             len(found), "row", " of totals", f"row {self.row(rows[min(found)])}" + f", {label!r}" * bool(label)
         )
 
@@ -233,7 +161,7 @@ class _Loaded:
         doubts: list[Doubt] = [doubt for reading in self.readings.values() for doubt in reading.doubts]
         numbers = [alias for alias, reading in self.readings.items() if not reading.is_date]
         conditions = ", ".join(doubt.condition for doubt in doubts)
-        ((extents, holding),) = self.data.aggregate(f"{_extents(numbers)}, [{conditions}]").fetchall()
+        ((extents, holding),) = self.data.aggregate(f"{extents_sql(numbers)}, [{conditions}]").fetchall()
         for doubt, holds in zip(doubts, holding, strict=True):
             if holds and doubt.condition == "true":
                 raise InputError(doubt.message)
