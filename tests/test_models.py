@@ -4,6 +4,7 @@ import datetime as dt
 import json
 import pickle
 import random
+import threading
 from fractions import Fraction
 
 import duckdb
@@ -276,6 +277,24 @@ def test_too_many_levels_are_refused_and_their_memory_is_freed(con):
         con.execute(
             "SELECT regr_fit(if(i < 900_000, i, error('boom')), 'f' || i % 9) FROM range(1_000_000) r(i) GROUP BY i % 5"
         ).fetchall()
+    con.execute("SELECT 1").fetchall()
+    assert state.held_bytes.value == 0
+
+
+def test_an_interrupted_fit_frees_its_memory(con):
+    def interrupt_once_it_holds_some():
+        while not state.held_bytes.value and not is_over.is_set():
+            pass
+        con.interrupt()
+
+    is_over, watcher = threading.Event(), threading.Thread(target=interrupt_once_it_holds_some)
+    watcher.start()
+    try:
+        with pytest.raises(duckdb.InterruptException):
+            con.execute("SELECT regr_fit(i, 'f' || i % 9) FROM range(100_000_000) r(i) GROUP BY i % 5").fetchall()
+    finally:
+        is_over.set()
+        watcher.join()
     con.execute("SELECT 1").fetchall()
     assert state.held_bytes.value == 0
 

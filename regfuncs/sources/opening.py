@@ -30,7 +30,7 @@ def with_table(data: Any, wanted: Selection, options: ReadOptions, work: Callabl
             try:
                 return work(select(data, wanted, "the relation"))
             except duckdb.CatalogException as error:
-                raise missing_functions() if "regr_fit" in str(error) else error from None
+                raise missing_functions() if "regr_" in str(error) else error from None
         with (
             tempfile.TemporaryDirectory(prefix="regfuncs-", ignore_cleanup_errors=True) as folder,
             connect(config={"autoinstall_known_extensions": False, "temp_directory": folder}) as connection,

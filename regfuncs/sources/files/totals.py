@@ -76,6 +76,9 @@ class _Evidence:
     def __init__(self, columns: Sequence[np.ndarray], rows: Labelled) -> None:
         self.rows, size = rows, len(columns[0])
         self.names, self.kinds = np.unique(rows.labels.astype(str), return_inverse=True)
+        shapes = [re.sub(r"\d+", "0", name.strip()) for name in self.names.tolist()]  # Shop 1 Total, Shop 2 Total, …
+        self.shapes, shape_of_name = np.unique(shapes, return_inverse=True)
+        self.shape_of_row = shape_of_name[self.kinds]
         self.cells = np.column_stack([column[rows.at] for column in columns])
         self.is_empty, self.is_statistic = self.are("^$"), self.are(f"^{STATISTIC}$")
         self.may_average = self.are(f"{_MEAN}|平均|{_WHOLE}")
@@ -92,7 +95,7 @@ class _Evidence:
         self.support *= self.is_open
 
     def are(self, pattern: str) -> np.ndarray:
-        return np.array([bool(re.search(pattern, name.strip(), re.IGNORECASE)) for name in self.names])[self.kinds]
+        return np.array([bool(re.search(pattern, shape, re.IGNORECASE)) for shape in self.shapes])[self.shape_of_row]
 
     def of_data(self, statistic: Callable[[np.ndarray], float]) -> np.ndarray:
         return np.array([statistic(values) for values in self.data])
