@@ -19,6 +19,7 @@ from helpers import cli, close, one
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from oracle import exact_fit
+from scipy import stats
 
 import regfuncs
 from regfuncs.core import state
@@ -351,3 +352,10 @@ def test_a_quadratic_in_each_group_keeps_exact_powers():
     assert list(regfuncs.fit("y ~ poly(x, 3) + g", {"y": y, "x": x, "g": g}).estimates.values()) == close(
         exact.estimates, 1e-12
     )
+
+
+@pytest.mark.parametrize(("levels", "rows"), [(400, 402), (400, 40_000), (700, 2_100)])
+def test_hundreds_of_levels_have_scipys_p_value(levels, rows):
+    codes, y = np.arange(rows) % levels, np.random.default_rng(levels).normal(size=rows)
+    expected = stats.f_oneway(*[y[codes == code] for code in range(levels)]).pvalue
+    assert regfuncs.fit("y ~ C(g)", {"y": y, "g": codes}).p_value == pytest.approx(expected, rel=1e-9)

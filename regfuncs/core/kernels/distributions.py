@@ -14,6 +14,7 @@ from regfuncs.core.machine.memory import doubles, stack_square
 MOST_STEPS, MOST_NEWTON_STEPS = 2000, 60
 NUDGE = 1e-6  # to measure a slope by
 ROOT_PI = math.sqrt(math.pi)
+SCALE, LOG_SCALE = 2.0**64, 64 * math.log(2.0)
 
 
 @compiled
@@ -43,14 +44,16 @@ def f_tail(f: Lanes, df_model: Lanes, df_residual: Lanes) -> Lanes:
     y = odds * x
 
     places = stack_square()
+    inverse_beta, places[4] = _scaled_inverse_beta(a, b)
     places[0], places[1], places[2], places[3] = a, b, odds, a * y
     numbers = doubles(places)
     for lane in range(WIDTH):
         numbers[lane] = math.exp(
             numbers[WIDTH + lane] * math.log(numbers[3 * WIDTH + lane])
             - numbers[lane] * math.log1p(numbers[2 * WIDTH + lane])
+            + numbers[4 * WIDTH + lane] * LOG_SCALE
         )
-    front = places[0] * _scaled_inverse_beta(a, b)  # x^a · y^b / B(a, b)
+    front = places[0] * inverse_beta  # x^a · y^b / B(a, b)
 
     # The fraction is slow near the middle of the distribution, so there it is taken from the other side.
     flip = f < 1.0 + 1.5 / sqrt(b)
@@ -60,12 +63,15 @@ def f_tail(f: Lanes, df_model: Lanes, df_residual: Lanes) -> Lanes:
 
 
 @inlined
-def _scaled_inverse_beta(a: Lanes, b: Lanes) -> Lanes:
-    """1 / (B(a, b) · a^b) for b a multiple of 1/2. As a product, since log-gammas cancel when a is large."""
-    result, rest = splat(1.0), b
+def _scaled_inverse_beta(a: Lanes, b: Lanes) -> tuple[Lanes, Lanes]:
+    """1 / (B(a, b) · a^b) for b a multiple of 1/2, as a number and a power of SCALE. It is worked as a product, since
+    log-gammas cancel when a is large."""
+    result, power, rest = splat(1.0), splat(0.0), b
     while any_lane(rest > 1.0):
         lower = rest - 1.0
         result *= where(rest > 1.0, (a + lower) / (a * lower), 1.0)
+        power += where(result > SCALE, 1.0, where(result < 1.0 / SCALE, -1.0, 0.0))
+        result *= where(result > SCALE, 1.0 / SCALE, where(result < 1.0 / SCALE, SCALE, 1.0))
         rest = where(rest > 1.0, lower, rest)
 
     # Γ(a + 1/2) / Γ(a): climb to where the asymptotic series is exact to a double.
@@ -80,7 +86,7 @@ def _scaled_inverse_beta(a: Lanes, b: Lanes) -> Lanes:
         869 / 4194304 + u * (39325 / 33554432 - u * (334477 / 2147483648 + u * (28717403 / 17179869184)))
     )
     series = 1.0 + u * (-1 / 8 + u * (1 / 128 + u * (5 / 1024 + u * (-21 / 32768 + u * series))))
-    return result * where(rest < 1.0, sqrt(top / a) * series * above / (below * ROOT_PI), 1.0)
+    return result * where(rest < 1.0, sqrt(top / a) * series * above / (below * ROOT_PI), 1.0), power
 
 
 @inlined
