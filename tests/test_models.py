@@ -359,3 +359,10 @@ def test_hundreds_of_levels_have_scipys_p_value(levels, rows):
     codes, y = np.arange(rows) % levels, np.random.default_rng(levels).normal(size=rows)
     expected = stats.f_oneway(*[y[codes == code] for code in range(levels)]).pvalue
     assert regfuncs.fit("y ~ C(g)", {"y": y, "g": codes}).p_value == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize("formula", ["y ~ kind + ok", "ok ~ kind"])
+def test_a_level_called_total_is_not_a_total_because_ones_and_zeros_add_up(save, each_way, formula):
+    kinds, y = ["Total", "Partial", "Zero"] * 20, np.random.default_rng(1).normal(size=60)
+    lines = [f"{y[at]},{kind},{int(kind != 'Partial')}\n" for at, kind in enumerate(kinds)]
+    assert regfuncs.fit(formula, save("y,kind,ok\n" + "".join(lines))).n == 60

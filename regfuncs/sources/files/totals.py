@@ -44,6 +44,7 @@ class Verdict(NamedTuple):
 
 def find_totals(columns: Sequence[np.ndarray], rows: Labelled, may_end_early: bool) -> Verdict:
     """NaN is missing. With `may_end_early`, a few rows after what looks like the final total are in doubt."""
+    columns = [column for column in columns if not _is_binary(column)]  # a 1 is very often the sum of the rows above
     if not columns:
         return Verdict({}, {})
     size = len(columns[0])
@@ -64,6 +65,10 @@ def find_totals(columns: Sequence[np.ndarray], rows: Labelled, may_end_early: bo
             if not any(np.isnan(column[after]) for column in columns):
                 doubts.setdefault(after, f"follows the row labelled {totals[last].strip()!r}, so it may be no data")
     return Verdict(totals, doubts, grand_total)
+
+
+def _is_binary(column: np.ndarray) -> bool:
+    return not (np.abs(column - 0.5) > 0.5).any() and not (np.abs(column - 0.5) < 0.5).any()
 
 
 def is_labelled_total(label: str) -> bool:
@@ -188,9 +193,10 @@ def _spans(own: np.ndarray, before: np.ndarray, is_found: np.ndarray) -> Iterato
 def _explained(cells: np.ndarray, sums: np.ndarray, counts: np.ndarray, may_average: np.ndarray) -> np.ndarray:
     is_sum, is_mean, is_blank = _holds(cells, sums) & (counts > 0), _holds(cells, sums / counts), np.isnan(cells)
     is_telling = (counts > 2) | ((counts > 1) & (np.abs(cells) >= 100))  # 1 + 2 = 3 happens by chance
+    is_telling &= (np.abs(cells) >= 10) | (cells != np.round(cells))
     has_sum, has_mean = (is_sum & (cells != 0)).any(1), may_average & (is_mean & (counts > 1)).any(1)
     is_near = (np.isclose(sums, cells, NEAR, 0) & (counts > 1)).all(1) & (cells.shape[1] > 1)
-    some = (is_sum & is_telling & (cells != 0)).any(1) | is_near
+    some = (is_sum & is_telling).any(1) | is_near
     return np.where((is_sum | is_mean | is_blank).all(1) & (has_sum | has_mean), ALL, SOME * some)
 
 
