@@ -366,3 +366,17 @@ def test_a_level_called_total_is_not_a_total_because_ones_and_zeros_add_up(save,
     kinds, y = ["Total", "Partial", "Zero"] * 20, np.random.default_rng(1).normal(size=60)
     lines = [f"{y[at]},{kind},{int(kind != 'Partial')}\n" for at, kind in enumerate(kinds)]
     assert regfuncs.fit(formula, save("y,kind,ok\n" + "".join(lines))).n == 60
+
+
+@pytest.mark.parametrize(
+    ("cells", "term"),
+    [(["1", "1.0", "2", "2.00"], "g[2]"), (["31/12/2023", "31/12/2023", "1/2/2024", "01/02/2024"], "g[2024-02-01]")],
+)
+def test_a_files_numbers_and_dates_are_levels_by_their_values(save, each_way, cells, term):
+    path = save("g,y\n" + "".join(f"{cell},{y}\n" for cell, y in zip(cells, [1, 3, 6, 8], strict=True)))
+    assert regfuncs.fit("y ~ C(g)", path).estimates == {"(Intercept)": 2, term: 5}
+
+
+def test_missing_none_keeps_na_as_a_level(save, each_way):
+    fit = regfuncs.fit("y ~ region", save("region,y\nEU,1\nEU,3\nNA,6\nNA,8\n"), missing="none")
+    assert fit.estimates == {"(Intercept)": 2, "region[NA]": 5}

@@ -56,7 +56,7 @@ _MODEL_OPTIONS = (
         "--missing",
         metavar="TEXT",
         multiple=True,
-        help="A code for a missing value, such as -99.99. Repeat it for more. With none, such numbers are real.",
+        help="A code for a missing value, such as -99.99. Repeat it for more. With none, it and a level NA are data.",
     ),
     _choice("decimal", "The decimal mark, if the file leaves it open."),
     _choice("dates", "How to read 03/04/26, if the file leaves it open. With none, 20260403 is a number."),

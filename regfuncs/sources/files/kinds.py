@@ -1,11 +1,14 @@
 """Whether a cell, or most of a column, is numbers, dates or text."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 
 from regfuncs.core.levels import reads_as_value
 from regfuncs.sources.files.cells import NATIVE, TRUTH, is_missing, is_time, read_number
 from regfuncs.sources.files.dates import date_format
+
+_IS_CODE = re.compile(r"0\d+|\d{16,}").fullmatch  # as a number it would lose its zeros, or its last digits
 
 
 def kind_of(cell: str) -> str:
@@ -19,12 +22,14 @@ def is_value(cell: str) -> bool:
     return kind_of(cell) in ("number", "date")
 
 
-def is_category(cells: Iterable[str]) -> bool:
-    """Whether most of a predictor's cells are labels, and not even numbers with a fault such as 12O or 1.2M."""
+def is_category(cells: Iterable[str], is_asked_for: bool) -> bool:
+    """Whether most of a predictor's cells are labels, and not even numbers with a fault such as 12O or 1.2M. Where a
+    category is asked for, one label or code is enough."""
     present = [cell for cell in cells if kind_of(cell) != "missing"]
-    return 2 * sum(not (is_value(cell) or reads_as_value(cell) or cell.lower() in TRUTH) for cell in present) > len(
-        present
-    )
+    if is_asked_for:
+        return any(_IS_CODE(cell) or not (is_value(cell) or cell.lower() in TRUTH) for cell in present)
+    labels = sum(not (is_value(cell) or reads_as_value(cell) or cell.lower() in TRUTH) for cell in present)
+    return 2 * labels > len(present)
 
 
 def usual_kind(cells: Iterable[str]) -> str:

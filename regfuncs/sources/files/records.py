@@ -30,7 +30,7 @@ def has_numbers_as_text(table: Table) -> bool:
         if types[name].id == "varchar" and not table.selection.must_be_category(name)
     ]
     samples = (table.rows.filter(f"{name} IS NOT NULL").project(name).limit(HEAD_ROWS).fetchall() for name in texts)
-    return not all(is_category(tidy(cell) for (cell,) in cells) for cells in samples)
+    return not all(is_category((tidy(cell) for (cell,) in cells), False) for cells in samples)
 
 
 def parquet_cells(relation: duckdb.DuckDBPyRelation) -> str:

@@ -22,7 +22,7 @@ from regfuncs.sources.files.grid import Grid, Parsed
 from regfuncs.sources.files.header import COMMENT, Layout
 from regfuncs.sources.files.kinds import is_category, is_value, kind_of, usual_kind
 from regfuncs.sources.files.options import ReadOptions
-from regfuncs.sources.files.spellings import NO_LEVEL
+from regfuncs.sources.files.spellings import missing_levels
 from regfuncs.sources.table import literal
 
 LABEL_COLUMNS = 4  # the first so many that are not fitted are searched for labels, and as many of text
@@ -49,7 +49,7 @@ class Rules:
             alias
             for alias in selection.variables()
             if selection.may_be_category(alias)
-            and (selection.must_be_category(alias) or is_category(layout.cells(positions[alias])))
+            and is_category(layout.cells(positions[alias]), selection.must_be_category(alias))
         ]
         numbers = {alias: name for alias, name in selection.variables().items() if alias not in self.categories}
         self.places = {alias: Place(name, layout.source) for alias, name in numbers.items()}
@@ -130,9 +130,9 @@ class Rules:
 
         outputs = [f"c{at} AS {alias}" for alias, at in self.groups.items() if alias not in self.categories]
         for alias in self.categories:
-            cell = f"c{self.groups[alias]}"
-            tests = " AND ".join(f"{cell} <> {literal(mark)}" for mark in (*NO_LEVEL[:1], *self.options.codes))
-            outputs.append(f"CASE WHEN {tests} THEN {cell} END AS {alias}")
+            cell, marks = f"c{self.groups[alias]}", (*missing_levels(self.options)[:1], *self.options.codes)
+            tests = " AND ".join(f"{cell} <> {literal(mark)}" for mark in marks)
+            outputs.append(f"CASE WHEN {tests or 'true'} THEN {cell} END AS {alias}")
         for alias, reading in readings.items():
             is_code = _is_among(f"trim({self._cell(alias)}, ' {NATIVE}')", self.options.codes)
             if self.code_numbers and not reading.is_date:

@@ -13,22 +13,15 @@ from regfuncs.sources.files.options import ReadOptions
 from regfuncs.sources.labels import joined
 
 _HAS_WORD = re.compile(r"[^\W\d_]{4}").search  # in anything shorter, letter case often carries meaning: Aa and AA
+_NO_LEVEL = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")  # None may well be a level
 
 
-NO_LEVEL = (
-    "NA",
-    "N/A",
-    "n/a",
-    "#N/A",
-    "NaN",
-    "nan",
-    "NULL",
-    "null",
-)  # a category's missing values; None may be a level
+def missing_levels(options: ReadOptions) -> tuple[str, ...]:
+    return () if options.codes_are_real else _NO_LEVEL
 
 
 def tidy_level(cell: str | None, options: ReadOptions) -> str | None:
-    return None if (label := tidy_label(cell, options)) in NO_LEVEL else label
+    return None if (label := tidy_label(cell, options)) in missing_levels(options) else label
 
 
 def tidy_label(cell: str | None, options: ReadOptions) -> str | None:
