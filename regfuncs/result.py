@@ -76,6 +76,8 @@ class Fit(Solution):
         """With the form of x: one `row`, a `list` or an `array`."""
         model, observed = self.model, {"y": y} if output >= Output.INFLUENCE else {}
         if observed and x is None and column_names(y) is not None:
+            if not model.response:
+                raise InputError("this fit's y was given without its name; pass y, and then x or the table")
             x, observed = pick_named(y, model.predictors), pick_named(y, model.observed)
         elif len(observed) not in (0, len(model.observed)):
             raise InputError(f"the fit's left side is {model.response}; give one table, in place of y and x")

@@ -174,11 +174,9 @@ def test_each_groups_own_fit_scores_whole_rows(table):
 
 
 def test_a_plain_fit_takes_a_whole_row_too(table):
-    query = (
-        "SELECT regr_predict(fit, t), regr_predict(fit, x), regr_influence(fit, t), regr_influence(fit, y, x) FROM t, "
-    )
+    query = "SELECT regr_predict(fit, t), regr_predict(fit, x), regr_influence(fit, y, t), regr_influence(fit, y, x)"
     for fit in "(SELECT regr_fit(y, x) AS fit FROM t)", "regr_model('t', 'y ~ x')":
-        assert all(a == b and c == d and a for a, b, c, d in table.sql(query + fit).fetchall())
+        assert all(a == b and c == d and a for a, b, c, d in table.sql(f"{query} FROM t, {fit}").fetchall())
 
 
 def test_regr_model_reads_only_what_it_needs_and_a_dot_leaves_out_groups_and_weights(table):
@@ -380,3 +378,28 @@ def test_a_files_numbers_and_dates_are_levels_by_their_values(save, each_way, ce
 def test_missing_none_keeps_na_as_a_level(save, each_way):
     fit = regfuncs.fit("y ~ region", save("region,y\nEU,1\nEU,3\nNA,6\nNA,8\n"), missing="none")
     assert fit.estimates == {"(Intercept)": 2, "region[NA]": 5}
+
+
+def test_a_column_called_y_is_not_taken_for_a_response_that_had_no_name(con):
+    con.execute("CREATE TABLE t AS SELECT i AS x, -i AS y, i % 3 AS sales, ['a', 'b'][1 + i % 2] g FROM range(9) r(i)")
+    frame = con.table("t").df()
+    for x in "x", "x, g":
+        with pytest.raises(duckdb.Error, match="pass y before the row"):
+            one(con, f"SELECT regr_influence(f, t) FROM t, (SELECT regr_fit(sales, struct_pack({x})) AS f FROM t)")
+        with pytest.raises(regfuncs.InputError, match="without its name"):
+            regfuncs.fit(frame.sales, frame[x.split(", ")]).residuals(frame)
+    expected = frame.sales - np.polyval(np.polyfit(frame.x, frame.sales, 1), frame.x)
+    np.testing.assert_allclose(regfuncs.fit("sales", "x", data=frame).residuals(frame), expected, atol=1e-12)
+    found = con.sql("SELECT regr_influence(fit, t).residual FROM t, regr_model('t', 'sales ~ x') ORDER BY x").fetchall()
+    np.testing.assert_allclose(np.ravel(found), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("option", ["group_by := 'g'", "weights := 'i'"])
+def test_regr_model_refuses_a_column_in_single_quotes(table, option):
+    with pytest.raises(duckdb.Error, match="without single quotes"):
+        table.sql(f"FROM regr_model(t, 'y ~ x', {option})").fetchall()
+
+
+def test_regr_model_takes_a_table_named_like_one_of_its_columns(con):
+    con.execute("CREATE TABLE sales AS SELECT i AS x, 2 * i AS sales FROM range(5) r(i)")
+    assert one(con, "SELECT fit.slope FROM regr_model(sales, 'sales ~ x')") == 2

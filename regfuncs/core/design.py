@@ -212,8 +212,9 @@ def of_arguments(response: str, predictors: Sequence[str], intercept: bool = Tru
     if degree > 1:
         written = [f"poly({written[0]}, {degree})"]
         variables = [powers(variables[0].parts[0], degree, f"poly({predictors[0]}, {degree})")]
-    formula = f"{quoted(response)} ~ {' + '.join(['0'] * (not intercept) + written)}"
+    name = response or "y"
+    formula = f"{quoted(name)} ~ {' + '.join(['0'] * (not intercept) + written)}"
     effects = tuple((index,) for index in range(len(variables)))
     # y is read apart from the predictors, even if one has its name.
-    observed = Part(response, ("input", response if response not in predictors else f"{response} (observed)"))
+    observed = Part(response, ("input", name if name not in predictors else f"{name} (observed)"))
     return Design(formula, observed, tuple(variables), effects, intercept)

@@ -62,7 +62,7 @@ class Model(NamedTuple):
     terms: tuple[str, ...]
     numbers: bytes
     kinds: str = ""  # a letter for each predictor, and one for the response
-    response: str = "y"
+    response: str = ""  # none if y was passed without its name
     recipe: str = ""  # the Design as JSON, if the terms are more than the predictors or their powers
 
     @property
@@ -79,7 +79,8 @@ class Model(NamedTuple):
     @property
     def observed(self) -> tuple[str, ...]:
         """The inputs of the left side."""
-        return self.design.observed if self.recipe or self.response in self.predictors else (self.response,)
+        name = self.response or "y"
+        return self.design.observed if self.recipe or name in self.predictors else (name,)
 
     @property
     def input_kinds(self) -> dict[str, str]:

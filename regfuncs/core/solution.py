@@ -96,7 +96,7 @@ class Solution:
 
     @property
     def response(self) -> str:
-        return self.model.response
+        return self.model.response or "y"
 
     @property
     def dates(self) -> tuple[str, ...]:

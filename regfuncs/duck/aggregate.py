@@ -24,6 +24,7 @@ from regfuncs.errors import InputError
 
 SPARE_COLUMN = "__regr_spare"  # so that a formula which names no column still reaches its own error
 _SQL_NAME = re.compile(r'"(?:[^"]|"")*"|\w+')
+_IS_QUOTED = re.compile(r"'(?:[^']|'')*'").fullmatch
 _FIELD_TYPES = {"n": "BIGINT", "n_skipped": "BIGINT", "status": "VARCHAR", "df": "BIGINT"}
 _fit_types: dict[bool, Handle] = {}  # parsing one takes longer than a small fit, and it belongs to no database
 
@@ -46,22 +47,24 @@ def bind_fit(info: Handle, result: Handle, context: Handle) -> None:
     if any(own.column.kind == CATEGORY for own in predictors):
         options.check(len(predictors))
         check_names(names or ())
-        design = of_arguments("y", names or default_names(len(predictors)), options.intercept, options.degree)
+        design = of_arguments("", names or default_names(len(predictors)), options.intercept, options.degree)
         is_line = _bind_design(info, design, inputs, options.min_n, names is not None)
     else:
-        is_line = _bind_plain(info, inputs, names, bool(weights), options, "y")
+        is_line = _bind_plain(info, inputs, names, bool(weights), options, "")
     _set_type(result, context, is_line)
 
 
 def bind_model(info: Handle, result: Handle, context: Handle) -> None:
     """The fields of one struct are the columns of a `formula`, or in order the inputs of a `design` in JSON."""
     arguments = Arguments(info, ("formula", "design", "without", "weights", "min_n"), takes_fit=False)
+    written = arguments.field_names(arguments.named["without"]) if "without" in arguments.named else []
+    for text in filter(_IS_QUOTED, written):
+        raise InputError(f"{text} is a piece of text; give group_by and weights a column, without single quotes")
     weights, min_n, names = arguments.weights(), arguments.whole_number("min_n", 0), arguments.field_names(0)
     if text := arguments.text("design"):
         design = from_json(text)
         inputs = [arguments.field(0, at) for at in range(len(design.inputs))]
     else:
-        written = arguments.field_names(arguments.named["without"]) if "without" in arguments.named else []
         words = [word.strip('"').replace('""', '"') for text in written for word in _SQL_NAME.findall(text)]
         taken = set(map(fold, [SPARE_COLUMN, *written, *words]))  # by the weights and groups, so a dot leaves them out
         design = parse(

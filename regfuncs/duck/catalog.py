@@ -142,14 +142,16 @@ _IS_USED = (
 )
 _ROWS_FOR_FORMULA = (
     f"(SELECT *, struct_pack(*COLUMNS(lambda __name: {_IS_USED})) AS __row"
-    f' FROM (SELECT *, NULL AS {aggregate.SPARE_COLUMN} FROM query_table("table")))'
+    f" FROM (SELECT *, NULL AS {aggregate.SPARE_COLUMN} FROM __source))"
 )
 # Binding learns which columns the groups and weights use from this struct's names. No row of it is read.
-_TAKEN = '(SELECT struct_pack(*COLUMNS(*)) FROM (SELECT group_by, weights FROM query_table("table") LIMIT 0))'
+_TAKEN = "(SELECT struct_pack(*COLUMNS(*)) FROM (SELECT group_by, weights FROM __source LIMIT 0))"
 _FORMULA_FIT = f"__regr_model(__row, formula := formula, weights := weights, min_n := min_n, without := {_TAKEN})"
 # Unlike that of a plain NULL, the type of this struct is known while binding. So the result's columns can depend on it.
 _HAS_NO_GROUP = """typeof({}) = 'STRUCT(a "NULL")'"""
+# The table is named once, where no column is in scope, since one may have the table's name.
 _MODEL = f"""
+WITH __source AS NOT MATERIALIZED (FROM query_table("table"))
 SELECT unnest({{'whole': {{'fit': fit}}, 'grouped': {{'group': __group, 'fit': fit}}}}[
     CASE WHEN {_HAS_NO_GROUP.format("{'a': __group}")} THEN 'whole' ELSE 'grouped' END])
 FROM (SELECT group_by AS __group, {_FORMULA_FIT} AS fit FROM {_ROWS_FOR_FORMULA}

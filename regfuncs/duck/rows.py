@@ -84,6 +84,8 @@ def _match(call: dict[str, Any], model: Model) -> tuple[Sequence[int], Sequence[
         raise InputError(f"{needs} and needs {name} once, but was given {listed}")
 
     if call["output"] >= Output.INFLUENCE and not observed:
+        if not model.response:
+            raise InputError("regr_fit does not learn y's name; pass y before the row, as regr_influence(fit, y, t)")
         return list(map(find, wanted)), list(map(find, model.observed)), weights
     if observed and len(model.observed) > 1:
         raise InputError(f"the fit's left side is {model.response}; pass the whole row, as regr_influence(fit, t)")

@@ -33,10 +33,7 @@ class Variables(NamedTuple):
     by: tuple[str, ...] = ()
     groups: Groups | None = None
     design: Design | None = None  # a formula's, whose inputs the columns then are
-
-    @property
-    def response(self) -> str:
-        return self.columns[-1 - self.is_weighted][0]
+    response: str = ""  # y's name, if it has one
 
 
 def from_sequences(y: Any, x: Any, weights: Any = None, by: Any = None) -> Variables:
@@ -87,7 +84,8 @@ def from_frame(frame: Any, wanted: Selection) -> Variables:
         check_indexes({name: values[alias] for alias, name in selection.aliases().items()})
     groups = group_rows(list(key_columns(labels, len(values["y"])).values())) if labels else None
     names = design.predictors if design else selection.x
-    return Variables(columns, names, selection.weights is not None, selection.by, groups, design)
+    is_weighted = selection.weights is not None
+    return Variables(columns, names, is_weighted, selection.by, groups, design, columns[-1 - is_weighted][0])
 
 
 def _typed_column(values: Any, selection: Selection, alias: str) -> tuple[str, Column]:
