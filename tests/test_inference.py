@@ -143,3 +143,10 @@ def test_fits_stored_in_format_version_2_still_open(con):
     fit = regfuncs.Fit.from_struct(struct)
     assert (on_date, fitted, fit.estimates["g[a]"]) == close((5.5, exact.fitted[3], exact.estimates[2]), 1e-13)
     assert (fit.model.ranges[0], fit.aic is None) == ((1, 4), False)
+
+
+def test_a_hypothesis_takes_a_baseline_as_zero_and_a_level_only_as_spelt():
+    fit = regfuncs.fit("y ~ g", {"y": [1, 3, 6, 8, 20, 22], "g": ["A", "A", "a", "a", "b", "b"]})
+    assert [fit.test(text)["estimate"] for text in ("g[b] = g[A]", "G[b] = g[a]")] == [19, 14]
+    with pytest.raises(regfuncs.InputError, match=r"The terms are \(Intercept\), g\[a\], g\[b\]"):
+        fit.test("g[B] = 0")

@@ -1,5 +1,6 @@
 """Tests of a fit's effects and of linear hypotheses, and its likelihood."""
 
+import itertools
 import math
 import re
 from collections.abc import Sequence
@@ -10,7 +11,6 @@ import numpy as np
 from regfuncs.core.covariance import Coordinates, covariance_of
 from regfuncs.core.layout import Head, Section
 from regfuncs.core.model import INTERCEPT_TERM, Model, defined
-from regfuncs.core.names import fold
 from regfuncs.errors import InputError
 
 DEPENDENT = 1e-9  # of a column's length
@@ -81,7 +81,7 @@ def test(model: Model, hypotheses: Sequence[str]) -> dict[str, Any]:
     if not hypotheses:
         raise InputError("there is no hypothesis; give one or more, such as 'a = b' or 'a = 0'")
     names = [INTERCEPT_TERM if model.has_intercept else None, *model.terms]
-    parsed = np.array([_parse(text, names) for text in hypotheses])
+    parsed = np.array([_parse(text, names, _baselines(model)) for text in hypotheses])
     result: dict[str, Any] = dict.fromkeys(("estimate", "std_error", "f_stat", "df1", "df2", "p_value"))
     weights, constants = parsed[:, :-1], parsed[:, -1]
     if math.isnan(model.words[Head.rank]) or weights[:, ~(coordinates := Coordinates(model)).is_kept].any():
@@ -102,13 +102,31 @@ def test(model: Model, hypotheses: Sequence[str]) -> dict[str, Any]:
     return result | {"df1": len(independent), "df2": int(covariance.df)}
 
 
-def _parse(text: str, names: Sequence[str | None]) -> list[float]:
-    """The left side less the right, as each term's weight and then a constant. A name may hold any sign, so the
-    longest that fits is taken."""
+def _baselines(model: Model) -> list[str]:
+    """What the main effects' baselines would be called if they had terms."""
+    design = model.design
+    variables = [design.variables[at] for at in design.categories if (at,) in design.effects]
+    names = [f"{variable.name}[{level}]" for variable in variables for level in variable.levels[:1]]
+    return [name for name in names if name not in model.terms]
+
+
+def _pattern(name: str) -> str:
+    """Letter case and spaces matter only in a level, since a[x] and a[X] may both occur."""
+    pieces = re.split(r"(\[.*?\](?=:|$))", name, flags=re.DOTALL)
+    return "".join(
+        f"(?-i:{re.escape(piece)})" if is_level else re.escape(piece).replace("\\ ", r"\s*")
+        for piece, is_level in zip(pieces, itertools.cycle([False, True]))
+    )
+
+
+def _parse(text: str, names: Sequence[str | None], baselines: Sequence[str]) -> list[float]:
+    """The left side less the right, as each term's weight and then a constant. A baseline is 0. A name may hold any
+    sign, so the longest that fits is taken."""
     if not isinstance(text, str):
         raise InputError(f"a hypothesis is {text!r}; give text, such as 'a = b'")
-    known = sorted((name for name in names if name), key=len, reverse=True)
-    spelled = "|".join(re.escape(name).replace("\\ ", r"\s*") for name in known)
+    terms = [name for name in names if name]
+    patterns = {name: _pattern(name) for name in sorted([*terms, *baselines], key=len, reverse=True)}
+    spelled = "|".join(patterns.values())
     item = re.compile(
         rf"\s*(?P<sign>[-+]?)\s*(?:(?:(?P<times>{_NUMBER})\s*\*\s*)?(?P<quote>`?)(?P<name>{spelled})(?P=quote)"
         rf"(?:\s*(?P<by>[*/])\s*(?P<factor>{_NUMBER}))?|(?P<number>{_NUMBER}))\s*(?:(?P<equals>==?)|(?=[-+])|$)",
@@ -118,20 +136,18 @@ def _parse(text: str, names: Sequence[str | None]) -> list[float]:
     while at < len(text) or text.rstrip().endswith("=") or not at:
         match = item.match(text, at)
         if not match or (match["equals"] and side < 0) or (match["by"] == "/" and not float(match["factor"])):
-            shown = ", ".join(known[::-1][:12]) + ", …" * (len(known) > 12)
+            shown = ", ".join(terms[:12]) + ", …" * (len(terms) > 12)
             raise InputError(
                 f"the hypothesis {text!r} is not understood from character {at + 1}; write a sum of terms and numbers"
                 f" on each side, such as 'a + 2*b = 1'. The terms are {shown}"
             )
         weight = side * (-1 if match["sign"] == "-" else 1) * float(match["times"] or match["number"] or 1)
         weight *= float(match["factor"] or 1) ** (-1 if match["by"] == "/" else 1)
-        weights[_place(match["name"], names) if match["name"] else -1] += weight
+        if (name := match["name"]) and name not in patterns:
+            name = next(own for own, pattern in patterns.items() if re.fullmatch(pattern, name, re.IGNORECASE))
+        if name not in baselines:
+            weights[names.index(name) if name else -1] += weight
         side, at = -1 if match["equals"] else side, match.end()
     if not any(weights[:-1]) or not all(map(math.isfinite, weights)):
         raise InputError(f"the hypothesis {text!r} says nothing of any term; write one such as 'a = b'")
     return weights
-
-
-def _place(written: str, names: Sequence[str | None]) -> int:
-    loose = [name and fold(name).replace(" ", "") for name in names]
-    return names.index(written) if written in names else loose.index(fold(written).replace(" ", ""))
