@@ -47,6 +47,8 @@ def test_terms_and_estimates_are_formulaics(right, intercept):
         ("g + g:h", "1 g[v] g[u]:h[l] g[v]:h[l]"),
         ("0 + a + g * h", "a g[u] g[v] h[l] g[v]:h[l]"),
         ("-1 + a + a:g", "a a:g[u] a:g[v]"),
+        ("y + a", "1 a"),
+        (".^2 - (f + g + h):(f + g + h + a + b + c)", "1 a b c a:b a:c b:c"),
         ("(a + b + c)^2 - a:c", "1 a b c a:b b:c"),
         (". - f - h - c", "1 g[v] a b"),
         ("a:a + A", "1 a"),

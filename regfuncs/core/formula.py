@@ -71,7 +71,8 @@ class _Parser:
             self.fail("absorbed effects are not available; add them as categories, with + C(…)")
         if self.next.kind != "end":
             self.fail("/ is for numbers, inside I(…)" if self.peek("/") else "expected +, -, * or : here")
-        if not effects:
+        own = frozenset([self.variables.get(Variable(self.response.name, (self.response,)), -1)])
+        if not (effects := [effect for effect in effects if effect != own]):  # as in R, y does not predict itself
             self.fail("there is no predictor")
         effects = sorted(effects, key=len)
         used, variables = sorted({index for effect in effects for index in effect}), list(self.variables)
@@ -150,22 +151,26 @@ class _Parser:
     def effect(self) -> Sum:
         token = self.next
         if self.take("("):
-            inner = whole = self.sum()
+            inner = self.sum()
             self.expect(")")
-            if self.take("^"):
-                if len(inner.effects) == 1:
-                    self.fail("for a power write x^2 or I((…)^2)", token)
-                for _ in range(self.whole_number(MAX_DEGREE) - 1):  # as in R: the interactions up to this order
-                    whole = Sum(self.product(whole, inner))
-            return whole
+            if self.peek("^") and len(inner.effects) == 1:
+                self.fail("for a power write x^2 or I((…)^2)", token)
+            return self.crossed(inner)
         if self.take("."):
-            return Sum(self.bounded([self.known(bare(name)) for name in self.columns]))
+            return self.crossed(Sum(self.bounded([self.known(bare(name)) for name in self.columns])))
         if token.kind == "number":
             if token.text not in ("0", "1"):
                 self.fail("only 0 and 1 can stand alone; put arithmetic inside I(…)")
             self.at += 1
             return Sum([], token.text == "1")
         return Sum([self.known(self.variable())])
+
+    def crossed(self, inner: Sum) -> Sum:
+        """As in R, a power of several effects is their interactions up to that order."""
+        whole = inner
+        for _ in range(self.whole_number(MAX_DEGREE) - 1 if self.take("^") else 0):
+            whole = Sum(self.product(whole, inner))
+        return whole
 
     def known(self, variable: Variable) -> frozenset[int]:
         return frozenset([self.variables.setdefault(variable, len(self.variables))])
