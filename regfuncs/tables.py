@@ -26,6 +26,7 @@ class Grid(NamedTuple):
 CONSTANT_X = " has the same value in every row, so no slope can be found."
 CONSTANT_Y = " has the same value in every row, so r² and the p-value are undefined."
 NO_SPARE_ROWS = "The fit passes through every row, with none to spare for standard errors or p-values."
+NO_PREDICTION = "the fit has no rows like this"
 PERFECT_FIT = "The fit is perfect, so the standard errors are 0, and t and F are undefined."
 
 WORKED_TITLES = {
@@ -160,7 +161,7 @@ def caveat(fit: Solution) -> str | None:
 
 def _outside_sentence(fit: Solution, index: int, rows: int) -> str:
     design = fit.model.design
-    name = design.variables[index].name if index >= 0 else design.response.name if index == -1 else "a product"
+    name = design.variables[index].name if index >= 0 else fit.response if index == -1 else "a product"
     advice = "Correct them, or leave them out."
     if re.search(r"\b(log\d*|ln)\(", name):
         advice = "A log needs values above 0: leave those rows out, or use log1p for zeros."
@@ -194,7 +195,7 @@ def predictions_table(predictions: Sequence[Mapping[str, Any]]) -> Grid:
         (
             *map(str, prediction["x"].values()),
             *[prediction[name] for name in INTERVAL_TITLES],
-            "extrapolation" if prediction["extrapolation"] else "",
+            NO_PREDICTION if prediction["fitted"] is None else "extrapolation" * prediction["extrapolation"],
         )
         for prediction in predictions
     ]
@@ -215,6 +216,7 @@ def groups_table(
         estimates = list(map(fit.estimates.get, names)) + [fit.slope_se] * fit.is_line
         remarks = [fit.status.replace("_", " ")] * (fit.status != "ok")
         remarks += ["extrapolation"] * any(prediction["extrapolation"] for prediction in predicted)
+        remarks += filter(None, [baselines_sentence(fit)])
         fitted = [prediction["fitted"] for prediction in predicted]
         rows.append((label, fit.n, fit.n_skipped, *estimates, fit.r2, fit.p_value, *fitted, ", ".join(remarks)))
     title = f"{first.response} against {', '.join(first.model.predictors)}, by {by}"

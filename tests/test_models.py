@@ -403,3 +403,16 @@ def test_regr_model_refuses_a_column_in_single_quotes(table, option):
 def test_regr_model_takes_a_table_named_like_one_of_its_columns(con):
     con.execute("CREATE TABLE sales AS SELECT i AS x, 2 * i AS sales FROM range(5) r(i)")
     assert one(con, "SELECT fit.slope FROM regr_model(sales, 'sales ~ x')") == 2
+
+
+def test_predict_takes_records_and_repeats_a_lone_value():
+    fit = regfuncs.fit("y ~ x + g", {"y": [1, 2, 11, 12], "x": [1, 2, 1, 2], "g": list("aabb")})
+    assert fit.predict({"x": [3, 4], "g": "b"}) == [13, 14]
+    assert fit.predict([{"x": 3, "g": "a"}, {"g": "b", "x": 4}, {"g": "b"}]) == [3, 14, None]
+
+
+def test_the_command_predicts_at_true_and_at_a_level_with_a_comma(save):
+    path = save('y,g,ok\n1,"a, b",true\n3,"a, b",true\n6,c,false\n8,c,false\n')
+    for formula, point in ("y ~ g", "a, b"), ("y ~ ok", "true"), ("y ~ C(ok)", "TRUE"):
+        found = json.loads(cli("fit", path, formula, "--predict", point, "--json").stdout)
+        assert found["predictions"][0]["fitted"] == 2

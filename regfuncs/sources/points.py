@@ -20,6 +20,9 @@ from regfuncs.sources.predictors import column_names, named_row, pick_named
 def parse_point(text: str, fit: Solution) -> tuple[Any, ...]:
     """A command line's value of x: `18`, `2030-01-01`, or for several predictors `3.2,110` or `hp=110,wt=3.2`."""
     names, parts = list(fit.model.predictors), [part.strip() for part in next(csv.reader([text]), [])]
+    kinds = fit.model.input_kinds
+    if len(names) == 1 and kinds.get(names[0]) == CATEGORY and "=" not in text and len(parts) > 1:
+        parts = [text.strip()]  # a level with a comma
     has_names = all("=" in part for part in parts)
     given = (
         {name.strip(): value.strip() for name, _, value in (_named(part, names) for part in parts)} if has_names else {}
@@ -32,7 +35,6 @@ def parse_point(text: str, fit: Solution) -> tuple[Any, ...]:
         if missing := [name for name in names if not matches(name, list(given))]:
             raise InputError(f"--predict {text} has no value for {missing[0]!r}; give name=value for each predictor")
         parts = list(pick_named(given, names).values())
-    kinds = fit.model.input_kinds
     return tuple(
         part if kinds.get(name) == CATEGORY else _parse_value(part, name, kinds.get(name) == DATE)
         for part, name in zip(parts, names, strict=True)
@@ -45,6 +47,8 @@ def _named(part: str, names: Sequence[str]) -> tuple[str, str, str]:
 
 
 def _parse_value(text: str, name: str, is_date: bool) -> Any:
+    if text.lower() in ("true", "false") and not is_date:
+        return text.lower() == "true"
     try:
         if is_date:  # a bare number is refused: 2030 would be a day in 1905
             return dt.date.fromisoformat(text) if len(text) <= 10 else dt.datetime.fromisoformat(text)

@@ -70,11 +70,13 @@ def predictor_columns(x: Any) -> tuple[Labelled, tuple[str, ...] | None]:
 def match_predictors(x: Any, wanted: tuple[str, ...], by_name: bool) -> tuple[Labelled, str]:
     """New x in a fit's order, and its form: one `row`, a `list` or an `array`."""
     x = (named_row(x) if by_name and len(wanted) > 1 else None) or x
+    if isinstance(x, list | tuple) and x and all(isinstance(row, Mapping) for row in x):
+        x = {name: [row.get(name) for row in x] for name in dict.fromkeys(name for row in x for name in row)}
     if column_names(x) is not None:
         chosen = pick_named(x, wanted) if by_name else named_columns(x) or {}
-        parts = list(chosen.values())
-        is_row = all(map(is_scalar, parts))
-        x = {name: [value] for name, value in chosen.items()} if is_row else chosen
+        parts = [value for value in chosen.values() if not is_scalar(value)]
+        is_row, count = not parts, len(parts[0]) if parts else 1
+        x = {name: [value] * count if is_scalar(value) else value for name, value in chosen.items()}
     else:
         parts = [x]
         is_row = is_scalar(x) or (len(wanted) > 1 and len(x) > 0 and is_scalar(next(iter(x))))
