@@ -359,11 +359,17 @@ def test_hundreds_of_levels_have_scipys_p_value(levels, rows):
     assert regfuncs.fit("y ~ C(g)", {"y": y, "g": codes}).p_value == pytest.approx(expected, rel=1e-9)
 
 
-@pytest.mark.parametrize("formula", ["y ~ kind + ok", "ok ~ kind"])
-def test_a_level_called_total_is_not_a_total_because_ones_and_zeros_add_up(save, each_way, formula):
+def test_a_level_called_total_is_not_left_out_because_ones_and_zeros_add_up(save, each_way):
     kinds, y = ["Total", "Partial", "Zero"] * 20, np.random.default_rng(1).normal(size=60)
-    lines = [f"{y[at]},{kind},{int(kind != 'Partial')}\n" for at, kind in enumerate(kinds)]
-    assert regfuncs.fit(formula, save("y,kind,ok\n" + "".join(lines))).n == 60
+    path = save("y,kind,ok\n" + "".join(f"{y[at]},{kind},{int(kind != 'Partial')}\n" for at, kind in enumerate(kinds)))
+    assert regfuncs.fit("y ~ kind + ok", path).n == regfuncs.fit("ok ~ kind", path, totals="keep").n == 60
+    with pytest.raises(regfuncs.InputError, match="labelled 'Total'"):
+        regfuncs.fit("ok ~ kind", path)
+
+
+def test_subtotals_of_sparse_counts_are_left_out(save, each_way):
+    rows = "c,x,y/a,1,0/a,0,1/a,0,0/a Total,1,1/b,0,0/b,0,0/b Total,0,0/Grand Total,1,1"
+    assert regfuncs.fit("y ~ x + c", save(rows.replace("/", "\n"))).n == 5
 
 
 @pytest.mark.parametrize(

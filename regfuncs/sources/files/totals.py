@@ -44,7 +44,6 @@ class Verdict(NamedTuple):
 
 def find_totals(columns: Sequence[np.ndarray], rows: Labelled, may_end_early: bool) -> Verdict:
     """NaN is missing. With `may_end_early`, a few rows after what looks like the final total are in doubt."""
-    columns = [column for column in columns if not _is_binary(column)]  # a 1 is very often the sum of the rows above
     if not columns:
         return Verdict({}, {})
     size = len(columns[0])
@@ -65,10 +64,6 @@ def find_totals(columns: Sequence[np.ndarray], rows: Labelled, may_end_early: bo
             if not any(np.isnan(column[after]) for column in columns):
                 doubts.setdefault(after, f"follows the row labelled {totals[last].strip()!r}, so it may be no data")
     return Verdict(totals, doubts, grand_total)
-
-
-def _is_binary(column: np.ndarray) -> bool:
-    return not (np.abs(column - 0.5) > 0.5).any() and not (np.abs(column - 0.5) < 0.5).any()
 
 
 def is_labelled_total(label: str) -> bool:
@@ -134,13 +129,19 @@ class _Evidence:
         # A total may average a column, such as the price. Several such rows, or one that ends the table, are evidence.
         is_corroborated = (is_bare & is_last) | (self.are(rf"{_WORD}\W*$") & (np.count_nonzero(support[~is_empty]) > 1))
         is_total = ~is_empty & ((support == ALL) | ((support == SOME) & (is_corroborated | ~is_whole)))
+        # Counts of 0 to 3 agree with some span by chance, so they cannot settle a label that may be a level.
+        is_slight = (np.isin(self.cells, range(4)) | np.isnan(self.cells)).all(1)
+        is_total &= ~(is_slight & is_bare & ~self.is_unmistakable & is_whole)
+        is_named = self.are(rf"\w\W+{_WORD}\W*$") & ~is_bare  # North Total
+        is_like_a_total = is_named & is_slight & (is_named & is_total).any()
+        is_total |= is_like_a_total & ~self.cells.any(1)
         if self.count > 2 and len(self.data) > 1:
             is_total |= is_empty & is_last & _holds(self.cells, self.of_data(np.sum)).all(1)
         follows_total = is_last & (np.cumsum(is_total & is_last) > 0)
         is_total |= follows_total & (support == ALL)
 
         is_explained = (support > 0) & (~is_empty | is_last | (support == ALL))
-        is_claimed = self._is_claimed(is_bare) | follows_total
+        is_claimed = self._is_claimed(is_bare) | follows_total | is_like_a_total
         is_doubtful = self.is_open & ~is_total & (is_explained | (is_claimed & ~rows.is_aside))
         is_doubtful |= self.is_block & self.are(rf"^\W*(?:{_PART}?(?:{_SUM})|{_BARE_WHOLE})\W*$") & ~rows.is_group
         doubts = {}
