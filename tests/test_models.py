@@ -372,11 +372,20 @@ def test_subtotals_of_sparse_counts_are_left_out(save, each_way):
     assert regfuncs.fit("y ~ x + c", save(rows.replace("/", "\n"))).n == 5
 
 
+def test_a_number_finds_a_level_that_is_written_another_way(save):
+    fit = regfuncs.fit("y ~ C(g, ref=6)", save("g,y\n4.0,1\n4.0,3\n6.0,6\n6.0,8\n"))
+    assert (fit.intercept, fit.predict([4, 6, 5])) == (7, [2, 7, None])
+
+
 @pytest.mark.parametrize(
     ("cells", "term"),
-    [(["1", "1.0", "2", "2.00"], "g[2]"), (["31/12/2023", "31/12/2023", "1/2/2024", "01/02/2024"], "g[2024-02-01]")],
+    [
+        (["1.1", "1.1", "1.10", "1.10"], "g[1.10]"),
+        (["*", "*", "**", "**"], "g[**]"),
+        (["31/12/2023", "31/12/2023", "1/2/2024", "01/02/2024"], "g[2024-02-01]"),
+    ],
 )
-def test_a_files_numbers_and_dates_are_levels_by_their_values(save, each_way, cells, term):
+def test_a_files_numerals_are_levels_as_written_and_its_dates_by_value(save, each_way, cells, term):
     path = save("g,y\n" + "".join(f"{cell},{y}\n" for cell, y in zip(cells, [1, 3, 6, 8], strict=True)))
     assert regfuncs.fit("y ~ C(g)", path).estimates == {"(Intercept)": 2, term: 5}
 

@@ -12,7 +12,7 @@ from regfuncs.core.arrays import Column, address, describe
 from regfuncs.core.design import CATEGORY, DATE, NUMBER, Design, Term, from_json
 from regfuncs.core.encoding import Encoding
 from regfuncs.core.layout import OUTPUT_FIELDS, Kind, Output
-from regfuncs.core.levels import level_at
+from regfuncs.core.levels import level_at, places_by_value
 from regfuncs.core.model import Model, critical_values
 from regfuncs.core.native import Routine
 from regfuncs.core.plan import raise_fault
@@ -126,8 +126,9 @@ def _places(design: Design, index: int, keys: np.ndarray, given: dict[str, Colum
     distinct, codes = np.unique(present if present.imag.any() else present.real, return_inverse=True)
     if column and column.labels:
         texts = [column.labels.texts[int(key.real)] for key in distinct.tolist()]
+        levels = {level: place for place, level in enumerate(variable.levels)}
     else:
         texts = [level_at(variable, column.kind if column else NUMBER, key.real, key.imag) for key in distinct.tolist()]
-    levels = {level: place for place, level in enumerate(variable.levels)}
+        levels = places_by_value(variable.levels)
     places[is_known] = np.array([levels.get(text, -1) for text in texts], int)[codes]
     return places

@@ -5,6 +5,7 @@ import datetime as dt
 import math
 import numbers
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -45,6 +46,15 @@ def level_at(variable: Variable, kind: str, high: float, low: float) -> str:
     return level_of(int(high) + int(low) if abs(high) >= 2**53 else high)
 
 
+def places_by_value(levels: Sequence[str]) -> dict[str, int]:
+    """Each level's place. A number also finds a level that is written another way, such as 4.0, if just one is."""
+    alike = defaultdict(list)
+    for place, level in enumerate(levels):
+        if re.fullmatch(r"-?[0-9]{1,30}(\.[0-9]{1,30})?", level):
+            alike[level_of(Decimal(level))].append(place)
+    return {text: own[0] for text, own in alike.items() if len(own) == 1} | {text: at for at, text in enumerate(levels)}
+
+
 def sorted_texts(texts: Sequence[str]) -> list[str]:
     with contextlib.suppress(ValueError):
         if all(math.isfinite(float(text)) for text in texts):
@@ -67,8 +77,8 @@ def with_baseline(variable: Variable, levels: Sequence[str]) -> Variable:
     baseline = variable.baseline
     if baseline is None or not levels:
         return variable._replace(levels=tuple(levels))
-    with contextlib.suppress(ValueError):
-        baseline = baseline if baseline in levels else level_of(float(baseline))
+    with contextlib.suppress(ValueError, KeyError):
+        baseline = baseline if baseline in levels else levels[places_by_value(levels)[level_of(float(baseline))]]
     if baseline not in levels:
         known = ", ".join(map(repr, levels[:10])) + ", …" * (len(levels) > 10)
         raise InputError(f"{variable.name} has no level {variable.baseline!r} in the rows used; choose from {known}")

@@ -8,8 +8,6 @@ from regfuncs.core.levels import reads_as_value
 from regfuncs.sources.files.cells import NATIVE, TRUTH, is_missing, is_time, read_number
 from regfuncs.sources.files.dates import date_format
 
-_IS_CODE = re.compile(r"0\d+|\d{16,}").fullmatch  # as a number it would lose its zeros, or its last digits
-
 
 def kind_of(cell: str) -> str:
     """`missing`, `number`, `date` or `text`, for a tidied cell."""
@@ -24,12 +22,18 @@ def is_value(cell: str) -> bool:
 
 def is_category(cells: Iterable[str], is_asked_for: bool) -> bool:
     """Whether most of a predictor's cells are labels, and not even numbers with a fault such as 12O or 1.2M. Where a
-    category is asked for, one label or code is enough."""
+    category is asked for, numerals are labels too, since 1.1 and 1.10 or 010 and 10 may differ."""
     present = [cell for cell in cells if kind_of(cell) != "missing"]
     if is_asked_for:
-        return any(_IS_CODE(cell) or not (is_value(cell) or cell.lower() in TRUTH) for cell in present)
+        return not present or not all(map(_is_typed, present))
     labels = sum(not (is_value(cell) or reads_as_value(cell) or cell.lower() in TRUTH) for cell in present)
     return 2 * labels > len(present)
+
+
+def _is_typed(cell: str) -> bool:
+    """A workbook's own number, true or false, or a date with its day."""
+    has_day = kind_of(cell) == "date" and len(re.findall(r"\d+|[^\W\d]+", cell)) > 2
+    return has_day or cell.startswith(NATIVE) or cell.lower() in TRUTH
 
 
 def usual_kind(cells: Iterable[str]) -> str:

@@ -191,7 +191,8 @@ class _Loaded:
                 problem = "an infinity"
             elif re.fullmatch(r".*\d ?(?i:[kmb]|bn|mn)", cell):
                 problem = "not a number, since letters such as K and M are not read as thousands or millions"
-            if self.rules.layout.choice.selection.may_be_category(alias):
+            selection = self.rules.layout.choice.selection
+            if selection.may_be_category(alias) and not selection.must_be_category(alias):
                 remedy += ". For labels, use C(…) in a formula"
             raise InputError(f"{self.rules.places[alias].of(Sample(self.row(at), cell))}, which is {problem}; {remedy}")
 
