@@ -15,7 +15,7 @@ from regfuncs.core.layout import OUTPUT_FIELDS, Kind, Output
 from regfuncs.core.levels import level_at, places_by_value
 from regfuncs.core.model import Model, critical_values
 from regfuncs.core.native import Routine
-from regfuncs.core.plan import raise_fault
+from regfuncs.core.plan import check_weights, raise_fault
 from regfuncs.core.program import Program, derive_from
 from regfuncs.errors import InputError
 
@@ -66,8 +66,8 @@ def _check(model: Model, output: Output, rows: Rows) -> None:
         raise InputError("the fit has no weights; leave them out here, or fit with them")
     if output == Output.WORKED and (model.recipe or len(model.terms) > 1):
         raise InputError("the worked steps are for a straight line in one x")
-    if rows.weights and rows.weights.kind in (DATE, CATEGORY):
-        raise InputError("weights holds dates or text; give numbers")
+    if rows.weights:
+        check_weights(rows.weights.kind)
     if not model.recipe and model.kinds.startswith("".join([own.kind for own in (*rows.predictors, *rows.observed)])):
         return
     names, kinds = [*model.predictors, *model.observed], model.input_kinds

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regfuncs.core.design import CATEGORY, DATE
 from regfuncs.core.encoding import Encoding, kind_letter, unplaced
 from regfuncs.core.layout import (
     HAS_DESIGN,
@@ -70,6 +71,11 @@ def check_shape(predictors: int, degree: int) -> None:
 def check_level(level: float) -> None:
     if not isinstance(level, numbers.Real) or not 0 < level < 1:
         raise InputError(f"level is {level!r}; give a number between 0 and 1, such as 0.95")
+
+
+def check_weights(kind: str) -> None:
+    if kind in (DATE, CATEGORY):
+        raise InputError("weights holds dates or text; give numbers")
 
 
 def check_names(names: Sequence[str]) -> None:

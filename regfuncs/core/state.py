@@ -23,7 +23,7 @@ from regfuncs.core.layout import CELL, MAX_SUMMED, STATE_HEAD, TABLE, WIDTH, Fau
 from regfuncs.core.levels import check_is_text, level_at, sorted_texts, with_baseline
 from regfuncs.core.model import Model, printable_name, section
 from regfuncs.core.native import Routine
-from regfuncs.core.plan import Plan, design_plan, make_plan, raise_fault
+from regfuncs.core.plan import Plan, check_weights, design_plan, make_plan, raise_fault
 from regfuncs.core.program import Program
 from regfuncs.errors import InputError
 
@@ -49,8 +49,8 @@ class Summation:
         names = design.inputs
         self.inputs, self.min_n, self.is_named = dict(zip(names, inputs, strict=False)), min_n, is_named
         self.is_weighted = len(inputs) > len(names)
-        if self.is_weighted and inputs[-1].kind not in "n?":
-            raise InputError("weights holds dates or text; give numbers")
+        if self.is_weighted:
+            check_weights(inputs[-1].kind)
         self.design = design = design.with_kinds("".join(own.kind for own in self.inputs.values()))
 
         values: dict[tuple[int, ...], list[Expression]] = {(): []}
