@@ -30,7 +30,7 @@ def by_key(groups: list[Group]) -> dict[Any, Fit]:
 
 
 def design_of(table: Table, options: Options) -> Design:
-    selection, types = table.selection, _types(table)
+    selection, types = table.selection, table.types()
     options.check(1 if selection.design else len(selection.x))
     check_names(() if selection.design else selection.x)
     design = selection.design or of_arguments(str(selection.y), selection.x, options.intercept, options.degree)
@@ -57,7 +57,7 @@ def fit_call(table: Table, design: Design, degree: int | None, min_n: int) -> st
 
 def row_is_used(table: Table) -> str:
     """The condition on a Table's row under which `regr_fit` counts it."""
-    types = _types(table)
+    types = table.types()
     tests = [
         f"NOT isnan({name})" if types[name] in ("double", "float") else f"{name} IS NOT NULL"
         for name in table.selection.variables()
@@ -69,7 +69,7 @@ def fit_table(table: Table, options: Options, ranges: bool = False) -> list[Grou
     """A Group for each key, in order, or just one without `by`. With `ranges`, a plain fit notes its predictors'."""
     design = design_of(table, options)
     degree = design.plain_degree(bool(table.selection.formula and table.selection.weights))
-    types, by = _types(table), table.columns("g")
+    types, by = table.types(), table.columns("g")
     ends = [
         _in_utc(f"{end}({name}) FILTER ({row_is_used(table)})", types[name])
         for name in (_inputs(table, design)[:-1] if ranges and degree else ())
@@ -107,16 +107,12 @@ def fit_table(table: Table, options: Options, ranges: bool = False) -> list[Grou
     return sorted(groups, key=lambda group: missing_last(group.key)) if table.keys and is_text else groups
 
 
-def _types(table: Table) -> dict[str, str]:
-    return {name: kind.id for name, kind in zip(table.rows.columns, table.rows.types, strict=True)}
-
-
 def _keys(table: Table, labels: list[tuple[Any, ...]]) -> list[Any]:
     if not table.selection.by:
         return [None]
     if table.keys:
         return table.keys(labels)
-    zoned = [_types(table)[name] == _ZONED for name in table.columns("g")]
+    zoned = [table.types()[name] == _ZONED for name in table.columns("g")]
     return [
         joined(
             [label.replace(tzinfo=dt.UTC) if utc and label else label for label, utc in zip(row, zoned, strict=True)]

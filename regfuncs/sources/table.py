@@ -32,6 +32,9 @@ class Table(NamedTuple):
     keys: Callable[[list[tuple[Any, ...]]], list[Any]] | None = None  # the groups' keys, if g1…gm only stand for them
     audit: Audit | None = None
 
+    def types(self) -> dict[str, str]:
+        return {name: kind.id for name, kind in zip(self.rows.columns, self.rows.types, strict=True)}
+
     def columns(self, role: str) -> list[str]:
         return [name for name in self.rows.columns if name[0] == role]
 

@@ -23,11 +23,9 @@ def parquet_columns(connection: duckdb.DuckDBPyConnection, path: Path) -> tuple[
 
 
 def has_numbers_as_text(table: Table) -> bool:
-    types = dict(zip(table.rows.columns, table.rows.types, strict=True))
+    types = table.types()
     texts = [
-        name
-        for name in table.columns("x")
-        if types[name].id == "varchar" and not table.selection.must_be_category(name)
+        name for name in table.columns("x") if types[name] == "varchar" and not table.selection.must_be_category(name)
     ]
     samples = (table.rows.filter(f"{name} IS NOT NULL").project(name).limit(HEAD_ROWS).fetchall() for name in texts)
     return not all(is_category((tidy(cell) for (cell,) in cells), False) for cells in samples)
