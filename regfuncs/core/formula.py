@@ -12,8 +12,9 @@ from regfuncs.errors import InputError
 MAX_LENGTH, MAX_DEPTH = 10_000, 50
 FUNCTIONS = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs")
 _KNOWN = ", ".join([*FUNCTIONS, "I", "C", "poly", *CALENDARS])
+NUMERAL = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _TOKEN = re.compile(
-    r"""\s*(?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.]))"""
+    rf"""\s*(?:(?P<number>{NUMERAL}(?![\w.]))"""
     r"""|(?P<name>[^\W\d][^\s\x00-\x2d/:-@\[-^`{-\x7f]*)|`(?P<quoted>(?:[^`]|``)+)`"""
     r"""|(?P<text>'(?:[^']|'')*'|"(?:[^"]|"")*")|(?P<sign>\*\*|\S))"""
 )
@@ -33,7 +34,8 @@ class Sum(NamedTuple):
 
 
 def is_formula(text: object) -> bool:
-    return isinstance(text, str) and "~" in text
+    """Or was meant for one, as y = x was. The parser then says what is wrong."""
+    return isinstance(text, str) and ("~" in text or "=" in text)
 
 
 def names_in(formula: str) -> list[str]:

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from regfuncs.core.covariance import Coordinates, covariance_of
+from regfuncs.core.formula import NUMERAL
 from regfuncs.core.layout import Head, Section
 from regfuncs.core.model import INTERCEPT_TERM, Model, defined
 from regfuncs.errors import InputError
 
 DEPENDENT = 1e-9  # of a column's length
-_NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 
 
 def summary(model: Model) -> dict[str, Any]:
@@ -81,7 +81,8 @@ def test(model: Model, hypotheses: Sequence[str]) -> dict[str, Any]:
     if not hypotheses:
         raise InputError("there is no hypothesis; give one or more, such as 'a = b' or 'a = 0'")
     names = [INTERCEPT_TERM if model.has_intercept else None, *model.terms]
-    parsed = np.array([_parse(text, names, _baselines(model)) for text in hypotheses])
+    baselines = _baselines(model)
+    parsed = np.array([_parse(text, names, baselines) for text in hypotheses])
     result: dict[str, Any] = dict.fromkeys(("estimate", "std_error", "f_stat", "df1", "df2", "p_value"))
     weights, constants = parsed[:, :-1], parsed[:, -1]
     if math.isnan(model.words[Head.rank]) or weights[:, ~(coordinates := Coordinates(model)).is_kept].any():
@@ -128,8 +129,8 @@ def _parse(text: str, names: Sequence[str | None], baselines: Sequence[str]) -> 
     patterns = {name: _pattern(name) for name in sorted([*terms, *baselines], key=len, reverse=True)}
     spelled = "|".join(patterns.values())
     item = re.compile(
-        rf"\s*(?P<sign>[-+]?)\s*(?:(?:(?P<times>{_NUMBER})\s*\*\s*)?(?P<quote>`?)(?P<name>{spelled})(?P=quote)"
-        rf"(?:\s*(?P<by>[*/])\s*(?P<factor>{_NUMBER}))?|(?P<number>{_NUMBER}))\s*(?:(?P<equals>==?)|(?=[-+])|$)",
+        rf"\s*(?P<sign>[-+]?)\s*(?:(?:(?P<times>{NUMERAL})\s*\*\s*)?(?P<quote>`?)(?P<name>{spelled})(?P=quote)"
+        rf"(?:\s*(?P<by>[*/])\s*(?P<factor>{NUMERAL}))?|(?P<number>{NUMERAL}))\s*(?:(?P<equals>==?)|(?=[-+])|$)",
         re.IGNORECASE,
     )
     weights, side, at = [0.0] * (len(names) + 1), 1, 0

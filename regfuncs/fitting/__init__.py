@@ -74,7 +74,7 @@ def choose_source(
     y: Any, x: Any, weights: Any, by: Any, data: Any, options: Options, reading: dict[str, Any]
 ) -> tuple[Any, Selection]:
     """Variables for whatever is in memory. Other data stay as they are, with the columns to read from them."""
-    if data is None and (is_formula(y) or (isinstance(y, str) and "=" in y)):
+    if data is None and is_formula(y):
         x, data = None, x  # as in R
     if reading:
         _check_reading(reading, data)
