@@ -1,6 +1,7 @@
 """The cache of machine code. Most tests here only open a database, which compiles a few small routines."""
 
 import platform
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 from helpers import EXAMPLES, NUMBA_WITHOUT_ITS_RUNTIME, cli, on_terminal, python
 
 import regfuncs
+from regfuncs.core import native
 
 CONNECT = "import sys, regfuncs; regfuncs.connect(); print('compiled' if 'numba' in sys.modules else 'cached')"
 
@@ -28,9 +30,20 @@ def test_a_change_to_any_kernels_source_compiles_afresh_and_says_so_once(tmp_pat
     env = {"REGFUNCS_CACHE": str(tmp_path / "cache")}
     command = "-c", f"import sys; sys.path.insert(0, {str(tmp_path)!r}); {CONNECT}"
     assert [on_terminal(*command, env=env).count("compiling for this machine") for _ in range(2)] == [1, 0]
-    with (package / "core" / "machine" / "wide.py").open("a") as source:
-        source.write("# changed\n")
-    assert "compiled" in on_terminal(*command, env=env)
+    for name, outcome in ("equation", "cached"), ("machine/lanes", "compiled"), ("layout", "compiled"):
+        with (package / "core" / f"{name}.py").open("a") as source:
+            source.write("# changed\n")
+        assert outcome in on_terminal(*command, env=env)
+
+
+def test_the_cache_is_keyed_on_all_that_kernels_import():
+    package = Path(regfuncs.__file__).parent
+    sources = [
+        path.read_text("utf-8") for path in (*package.glob("*/kernels/[!_]*.py"), *package.glob("*/machine/*.py"))
+    ]
+    imported = {name for text in sources for name in re.findall(r"^ *(?:from|import) regfuncs\.([\w.]+)", text, re.M)}
+    others = {name for name in imported if not re.fullmatch(r"\w+\.(kernels|machine)\.\w+", name)}
+    assert others <= {*native.SHAPING, "core", "duck", "errors"}  # the packages give native, capi and callbacks' names
 
 
 def test_without_a_writable_cache_it_still_works_and_leaves_numba_as_it_was(tmp_path):

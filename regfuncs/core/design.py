@@ -7,13 +7,13 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from regfuncs.core.layout import MAX_TERMS
+from regfuncs.core.layout import KIND_LETTERS, MAX_TERMS
 from regfuncs.errors import InputError
 
 # ("input", name), ("number", value), or an operator or a function's name followed by its operands.
 Expression: TypeAlias = tuple[Any, ...]
 
-NUMBER, DATE, CATEGORY, UNKNOWN = "n", "d", "c", "?"  # the kinds of input
+NUMBER, DATE, CATEGORY, UNKNOWN = KIND_LETTERS  # the kinds of input
 ONE: Expression = ("number", 1.0)
 CALENDARS = {
     "month": ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"),

@@ -10,8 +10,8 @@ import numpy as np
 
 from regfuncs.core.covariance import Coordinates, covariance_of
 from regfuncs.core.formula import NUMERAL
-from regfuncs.core.layout import Head, Section
-from regfuncs.core.model import INTERCEPT_TERM, Model, defined
+from regfuncs.core.layout import INTERCEPT_TERM, Head, Section
+from regfuncs.core.model import Model, defined
 from regfuncs.errors import InputError
 
 DEPENDENT = 1e-9  # of a column's length

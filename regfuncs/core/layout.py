@@ -117,6 +117,8 @@ HAS_INTERCEPT, IS_WEIGHTED, IS_NAMED, HAS_KINDS, HAS_DESIGN = 1, 2, 4, 8, 16
 KNOWN_FLAGS = 31
 Section = enum.IntEnum("Section", "RANGES LOG_WEIGHTS OUTSIDE")
 NAME_SEPARATOR, RECORD_SEPARATOR = "\x1f", "\x1e"  # in the stored text
+KIND_LETTERS = "n", "d", "c", "?"  # there too: a number, a date, a category, and unknown
+INTERCEPT_TERM = "(Intercept)"
 MAX_PREDICTORS, MAX_DEGREE, MAX_TERMS = 200, 20, 2000
 TRACE = 1e-12  # a term this small beside y's spread is only the trace of the inputs' rounding
 

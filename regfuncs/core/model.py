@@ -14,6 +14,7 @@ from regfuncs.core.design import DATE, Design, from_json, of_arguments
 from regfuncs.core.layout import (
     HAS_INTERCEPT,
     HAS_KINDS,
+    INTERCEPT_TERM,
     IS_NAMED,
     IS_WEIGHTED,
     NAME_SEPARATOR,
@@ -26,8 +27,6 @@ from regfuncs.core.layout import (
 )
 from regfuncs.core.native import Routine
 from regfuncs.core.plan import check_level, term_names
-
-INTERCEPT_TERM = "(Intercept)"
 
 _offsets = functools.cache(model_offsets)
 _term_table = Routine(kernels.inference.term_table, 4)

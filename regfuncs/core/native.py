@@ -11,6 +11,7 @@ import hashlib
 import importlib
 import json
 import os
+import re
 import sys
 import tempfile
 import threading
@@ -24,6 +25,7 @@ from regfuncs.errors import SetupError
 T = TypeVar("T")
 PACKAGE = Path(__file__).parent.parent
 DIGEST_BYTES = hashlib.sha256().digest_size
+SHAPING = "core.layout", "core.native", "duck.bound", "duck.capi"  # not compiled, but their constants are
 C_MATH = (
     "exp",
     "log",
@@ -114,7 +116,7 @@ def _load(routine: str) -> int:
 
 def _machine_code(routine: str) -> bytes:
     """A line that lists the symbols to link, then an object file."""
-    path = _cache_folder() / routine
+    path = _cache_folder() / f"{routine}-{_fingerprint(routine.rpartition('.')[0]).hex()[:16]}"
     with contextlib.suppress(OSError):
         stored = path.read_bytes()
         digest, content = stored[:DIGEST_BYTES], stored[DIGEST_BYTES:]
@@ -155,10 +157,22 @@ def _cache_folder() -> Path:
     import platformdirs
 
     key = hashlib.sha256(repr((llvm.get_process_triple(), llvm.llvm_version_info, _processor())).encode())
-    for source in sorted([*PACKAGE.glob("core/**/*.py"), *PACKAGE.glob("duck/**/*.py")]):
-        key.update(source.read_bytes())
+    for module in SHAPING:
+        key.update(_source(module))
     root = os.environ.get("REGFUNCS_CACHE") or platformdirs.user_cache_dir("regfuncs", appauthor=False)
     return Path(root) / key.hexdigest()[:24]
+
+
+def _source(module: str) -> bytes:
+    return (PACKAGE / f"{module.replace('.', '/')}.py").read_bytes()
+
+
+@functools.cache
+def _fingerprint(module: str) -> bytes:
+    """Of a compiled module's source, and of the compiled modules that it imports."""
+    source = _source(module)
+    imported = re.findall(rb"^from regfuncs\.(\w+\.(?:kernels|machine)\.\w+) import", source, re.MULTILINE)
+    return hashlib.sha256(b"".join([source, *[_fingerprint(name.decode()) for name in imported]])).digest()
 
 
 def _processor() -> tuple[str, str]:

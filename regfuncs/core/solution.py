@@ -11,8 +11,8 @@ import numpy as np
 from regfuncs.core import hypotheses
 from regfuncs.core.covariance import covariance_matrix
 from regfuncs.core.equation import equation
-from regfuncs.core.layout import FIRST_LINE_STAT, MODEL_VERSION, STAT_COUNT, Stat, Status
-from regfuncs.core.model import INTERCEPT_TERM, Model, defined
+from regfuncs.core.layout import FIRST_LINE_STAT, INTERCEPT_TERM, MODEL_VERSION, STAT_COUNT, Stat, Status
+from regfuncs.core.model import Model, defined
 from regfuncs.core.stored import read_model
 from regfuncs.errors import InputError
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from regfuncs.core.design import DATE, NUMBER
 from regfuncs.core.kernels.columns import COLUMN_BYTES, text_at
 from regfuncs.core.kernels.evaluate import MOST_FIELDS, evaluate, field_count
 from regfuncs.core.kernels.inference import term_table
@@ -11,8 +10,10 @@ from regfuncs.core.layout import (
     HAS_DESIGN,
     HAS_INTERCEPT,
     HAS_KINDS,
+    INTERCEPT_TERM,
     IS_NAMED,
     IS_WEIGHTED,
+    KIND_LETTERS,
     TERM_FIELDS,
     Fault,
     Head,
@@ -33,7 +34,6 @@ from regfuncs.core.machine.memory import (
     release,
     stack_words,
 )
-from regfuncs.core.model import INTERCEPT_TERM
 from regfuncs.duck.bound import BOUND
 from regfuncs.duck.kernels.api import bound_at, expect_interrupt, failed, get, getter, python, report
 from regfuncs.duck.kernels.fits import argument, name_length, order_by_name, read_fits, same_header, same_name
@@ -53,7 +53,7 @@ _evaluate, _term_table = linked(evaluate), linked(term_table)
 _apply, _describe = python("apply", 8), python("describe", 6)
 _row_count, _result = getter("scalar_function_exec_get_row_count"), getter("scalar_function_exec_get_result")
 
-NUMBER_LETTER, DATE_LETTER = ord(NUMBER), ord(DATE)
+NUMBER_LETTER, DATE_LETTER = map(ord, KIND_LETTERS[:2])
 LEVEL_OFFSET = BOUND.itemsize - 8
 TERM_FIELD_COUNT = len(TERM_FIELDS)
 INTERCEPT_NAME = np.frombuffer(INTERCEPT_TERM.encode(), np.uint8).copy()
