@@ -1,0 +1,98 @@
+"""Inverse prediction, or calibration: the x at which a fit gives y, and how well that x is known."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+from regfuncs.core.applying import Rows, evaluate
+from regfuncs.core.arrays import address
+from regfuncs.core.branches import Function
+from regfuncs.core.design import CATEGORY, DATE
+from regfuncs.core.layout import Fault, Head, Output
+from regfuncs.core.model import Model, critical_values
+from regfuncs.core.plan import raise_fault
+from regfuncs.core.serials import real_column
+from regfuncs.errors import InputError
+
+INVERSE_FIELDS = ("x", "se", "low", "high")
+
+_function_of = functools.lru_cache(maxsize=64)(Function)
+
+
+def check_invertible(model: Model) -> None:
+    """Raises unless the fit is a function of one number or date."""
+    if len(model.predictors) > 1:
+        raise InputError(
+            f"inverse prediction needs one x, but the fit has {', '.join(model.predictors)}; fit y on that x alone,"
+            " for each group if need be"
+        )
+    if model.design.categories or CATEGORY in model.input_kinds.values():
+        raise InputError(f"inverse prediction needs a number, but the fit makes a category of {model.predictors[0]}")
+
+
+def inverse(
+    model: Model, y: Any, replicates: Any = 1, level: float = 0.95, weights: Any = None
+) -> dict[str, np.ndarray]:
+    """For an array of y: `x`, its standard error `se`, and x ∓ t·se as `low` and `high`, with NaN for undefined.
+
+    y is on the scale of the fit's predictions, and is the mean of `replicates` readings that each have the weight
+    `weights`. Either is one number or an array. A weighted fit without `weights` gives only x. A date x is a serial
+    number. The error is the delta method's: that of y less the fitted value, over the slope.
+    """
+    check_invertible(model)
+    y, readings = np.atleast_1d(np.asarray(y, float)), _total_weight(model, replicates, weights)
+    t = _critical_value(model, level)
+    if math.isnan(model.words[Head.rank]):
+        return {name: np.full(len(y), np.nan) for name in INVERSE_FIELDS}
+    with np.errstate(all="ignore"):
+        function = _function_of(model)
+        x, _ = _only_root(function, y)
+        _, slope = function.height_and_slope(x)
+        at = Rows([real_column(x, model.input_kinds.get(model.predictors[0]) == DATE)])
+        interval = evaluate(model, Output.INTERVAL, at, level)
+        x[~np.isfinite(interval["fitted"]) | (np.abs(slope) <= t * function.slope_error(x))] = np.nan
+        se = np.hypot(interval["se_fit"], model.words[Head.sigma] / np.sqrt(readings)) / np.abs(slope)
+        se[np.isnan(x) | np.isinf(se)] = np.nan
+        return dict(zip(INVERSE_FIELDS, (x, se, x - t * se, x + t * se), strict=True))
+
+
+def why_undefined(model: Model, y: float, level: float = 0.95) -> str | None:
+    """A clause that says why `inverse` has no x for this y, or None if it has one."""
+    if math.isfinite(inverse(model, y, level=level)["x"][0]):
+        return None
+    if math.isnan(model.words[Head.rank]):
+        return "there is no fit"
+    if not _function_of(model).coordinates.is_kept[1:].all():
+        return "a term was left out as collinear"
+    with np.errstate(all="ignore"):
+        _, (count,) = _only_root(_function_of(model), np.array([y], float))
+    if count > 1:
+        return "the curve reaches it more than once"
+    if not count and any(model.coefficients):
+        return "the curve does not reach it"
+    return "the slope there is not distinguishable from 0"
+
+
+def _only_root(function: Function, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The root, and how many there are. Roots beyond the data count only if there is none among them."""
+    roots, (low, high) = function.roots(y), function.span
+    margin = 1e-9 * (high - low)
+    is_inside = (low - margin <= roots) & (roots <= high + margin)
+    counted = np.isfinite(roots) & (is_inside | ~is_inside.any(axis=0))
+    counts = counted.sum(axis=0)
+    return np.where(counts == 1, roots.sum(axis=0, where=counted), np.nan), counts
+
+
+def _total_weight(model: Model, replicates: Any, weights: Any) -> np.ndarray:
+    counts = np.asarray(replicates)
+    if counts.dtype.kind not in "iuf" or ((counts < 1) | (np.floor(counts) < counts)).any():
+        raise InputError(f"replicates is {replicates!r}; give the number of readings that y is the mean of, 1 or more")
+    each = np.asarray((np.nan if model.is_weighted else 1) if weights is None else weights, float)
+    raise_fault(Fault.NEGATIVE_WEIGHT if (each < 0).any() else Fault.NONE)
+    return counts * each
+
+
+def _critical_value(model: Model, level: float) -> float:
+    return float(critical_values(np.array([address(np.frombuffer(model.numbers))]), level)[0])
