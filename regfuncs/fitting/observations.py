@@ -1,0 +1,69 @@
+"""Rows that a fit used, as the core's columns, with their fitted values and residuals."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import duckdb
+import numpy as np
+
+from regfuncs.core.applying import Rows, evaluate
+from regfuncs.core.layout import Output
+from regfuncs.core.model import Model
+from regfuncs.fitting.groups import Group, row_is_used
+from regfuncs.sources.arrays import as_floats, to_column
+from regfuncs.sources.labels import to_predictor
+from regfuncs.sources.table import Table, unnested
+
+
+class Observations(NamedTuple):
+    numbers: dict[str, np.ndarray]  # the predictors that are not categories; dates as serial numbers
+    fitted: np.ndarray  # NaN for a row that was skipped
+    residuals: np.ndarray
+    errors: np.ndarray  # the residuals as least squares saw them, which should be alike in size
+    leverage: np.ndarray
+
+
+def observe(model: Model, rows: Rows) -> Observations:
+    found, counted = evaluate(model, Output.INFLUENCE, rows), model.design.numbers
+    pairs = zip(model.predictors, rows.predictors, strict=True)
+    numbers = {name: as_floats(column) for name, column in pairs if name in counted}
+    errors = found["residual"] * np.sqrt(as_floats(rows.weights)) if rows.weights else found["residual"]
+    return Observations(numbers, found["fitted"], found["residual"], errors, found["leverage"])
+
+
+def alias_of(table: Table, name: str) -> str:
+    """The Table's column for one of a model's inputs."""
+    aliases = {own: alias for alias, own in table.selection.variables().items() if alias[0] == "x"}
+    return aliases.get(name, "y")
+
+
+def used_rows(table: Table, groups: Sequence[Group]) -> duckdb.DuckDBPyRelation:
+    """The rows that these groups' fits used, in no set order, each with its group's `place` in the list, from 0."""
+    rows = table.rows.filter(row_is_used(table))
+    if not (by := table.columns("g")):
+        return rows.project("*, 0 AS place")
+    identities, places = [group.identity for group in groups], list(range(len(groups)))
+    wanted = f"SELECT {unnested(identities, 'VARCHAR[]')} AS identity, {unnested(places, 'INTEGER')} AS place"
+    own = f"[{', '.join(f'{name}::VARCHAR' for name in by)}]"
+    return rows.project(f"*, (SELECT place FROM ({wanted}) WHERE identity = {own}) AS place").filter("place NOT NULL")
+
+
+def fetch_rows(table: Table, groups: Sequence[Group], chosen: duckdb.DuckDBPyRelation) -> list[Rows]:
+    """For each group, its part of `chosen`, which is some of `used_rows`."""
+    kinds = table.types()
+    outputs = [f"{name}::VARCHAR AS {name}" if kinds[name] == "enum" else name for name in table.selection.variables()]
+    arrays = chosen.project(", ".join([*outputs, "place"])).fetchnumpy()
+    order = np.argsort(arrays["place"], kind="stable")
+    ends = np.searchsorted(arrays["place"][order], np.arange(1, len(groups)))
+    fetched = []
+    for group, own in zip(groups, np.split(order, ends), strict=True):
+        model = group.fit.model
+        observed = [alias_of(table, name) for name in model.observed] if model.recipe else ["y"]
+        fetched.append(
+            Rows(
+                [to_predictor(arrays[alias_of(table, name)][own], name) for name in model.predictors],
+                [to_column(arrays[alias][own], "y") for alias in observed],
+                to_column(arrays["w"][own], "weights") if model.is_weighted else None,
+            )
+        )
+    return fetched
