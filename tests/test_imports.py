@@ -9,7 +9,7 @@ from helpers import ROOT
 LAYERS = [
     {"errors"},
     {"core", "progress"},
-    {"duck", "tables"},
+    {"duck", "tables", "sentences"},
     {"sources", "render"},
     {"result"},
     {"fitting"},

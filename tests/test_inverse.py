@@ -15,6 +15,8 @@ from scipy import optimize, stats
 import regfuncs
 from regfuncs.core.inverse import inverse, why_undefined
 from regfuncs.core.serials import as_date
+from regfuncs.fitting.predictions import invert_at
+from regfuncs.sources.readings import Reading, read_readings
 
 X = np.array([1.0, 2, 4, 6, 8, 10, 14, 20])
 NOISE = np.array([3, -2, 1, -4, 2, 3, -3, 1]) / 1000
@@ -117,6 +119,16 @@ def test_a_date_comes_back_as_its_serial_number():
     days = [dt.date(2024, 1, day) for day in (1, 2, 3, 4)]
     fit = regfuncs.fit([10, 12, 14, 16], days)
     assert as_date(one(fit, 31)["x"]) == dt.datetime(2024, 1, 11, 12)
+    assert invert_at(Reading(30), fit)["x"] == dt.date(2024, 1, 11)
+
+
+def test_readings_are_values_or_text():
+    fit = regfuncs.fit("A595 ~ x", data={"x": X, "A595": SATURATING})
+    found = read_readings([0.4, "a595=0.5", "0.6, replicates=3,weights=0.1"], fit, 2)
+    assert found == [(0.4, 2, None), (0.5, 2, None), (0.6, 3, 0.1)]
+    for text in "0,402", "x=3", "0.4,copies=2", "high", "nan", math.nan:
+        with pytest.raises(regfuncs.InputError, match="inverse has"):
+            read_readings(text, fit)
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from regfuncs.core.trends import trend
 from regfuncs.fitting.forecasts import forecasts_of, points_after
 from regfuncs.fitting.groups import fit_table
 from regfuncs.fitting.verdicts import FIRST_ROWS, verdicts_of
+from regfuncs.sentences import trend_sentence
 from regfuncs.sources.files.options import ReadOptions
 from regfuncs.sources.names import of_formula
 from regfuncs.sources.opening import with_table
@@ -63,6 +64,14 @@ def test_a_trend_averages_the_seasons_and_a_log_gives_growth():
     assert (growth.change, growth.fitted, growth.is_relative) == (pytest.approx(0.1), pytest.approx(5 * 1.1**27), True)
     for formula in "y ~ z", "y ~ poly(d, 2)", "y ~ d * weekday(d)", "y ~ weekday(d)":
         assert trend_of(frame, formula) is None
+
+
+def test_a_falling_trend_in_words():
+    # The base case's slope and standard error, 0.8 and √0.18 in two days, with t = 4.3027.
+    fit = regfuncs.fit([-2, -3, -5, -4], [dt.date(2026, 1, day) for day in (1, 3, 5, 7)])
+    assert trend_sentence(fit) == (
+        "y falls by 0.4 a day (95% interval -0.5127 to 1.313). The fitted level on 2026-01-04 is -3.5."
+    )
 
 
 @given(

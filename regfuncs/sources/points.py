@@ -27,6 +27,10 @@ def parse_point(text: str, fit: Solution) -> tuple[Any, ...]:
     given = (
         {name.strip(): value.strip() for name, _, value in (_named(part, names) for part in parts)} if has_names else {}
     )
+    if len(given) == 1 and matches(fit.response, list(given)) and not matches(fit.response, names):
+        raise InputError(
+            f"--predict {text} names the response; to find the x that gives it, use --inverse {given.popitem()[1]}"
+        )
     names += ["weights"] * ("weights" in given and "weights" not in names)
     if len(parts) != len(names):
         example = ",".join(f"{name}=…" for name in names) if len(names) > 1 else "a number with a decimal point"
@@ -36,7 +40,7 @@ def parse_point(text: str, fit: Solution) -> tuple[Any, ...]:
             raise InputError(f"--predict {text} has no value for {missing[0]!r}; give name=value for each predictor")
         parts = list(pick_named(given, names).values())
     return tuple(
-        part if kinds.get(name) == CATEGORY else _parse_value(part, name, kinds.get(name) == DATE)
+        part if kinds.get(name) == CATEGORY else parse_value(part, name, kinds.get(name) == DATE)
         for part, name in zip(parts, names, strict=True)
     )
 
@@ -46,7 +50,7 @@ def _named(part: str, names: Sequence[str]) -> tuple[str, str, str]:
     return part.partition("=") if matches(part.partition("=")[0], names) else part.rpartition("=")
 
 
-def _parse_value(text: str, name: str, is_date: bool) -> Any:
+def parse_value(text: str, name: str, is_date: bool, option: str = "--predict") -> Any:
     if text.lower() in ("true", "false") and not is_date:
         return text.lower() == "true"
     try:
@@ -56,9 +60,7 @@ def _parse_value(text: str, name: str, is_date: bool) -> Any:
             return int(number) if number == int(number) and abs(number) < 2**63 else float(number)
     except (ValueError, InvalidOperation):
         pass
-    raise InputError(
-        f"--predict has {text!r} for {name}; give {'a date such as 2030-01-31' if is_date else 'a number'}"
-    )
+    raise InputError(f"{option} has {text!r} for {name}; give {'a date such as 2030-01-31' if is_date else 'a number'}")
 
 
 def as_numbers(point: Sequence[Any]) -> list[float]:
