@@ -56,7 +56,7 @@ def _parts(model: Model, rows: Rows) -> Iterator[tuple[int, list[Column]]]:
     stride = max(MOST_VALUES // len(model.terms), 256)
     for start in range(0, len(rows.predictors[0].values), stride):
         x, y, w = ([column.part(start, start + stride) for column in side] for side in (*rows[:2], weights))
-        yield start, _terms(model, x, y) + w
+        yield start, form_terms(model, x, y) + w
 
 
 def _check(model: Model, output: Output, rows: Rows) -> None:
@@ -98,7 +98,7 @@ def _recipe(text: str, with_response: bool) -> _Recipe:
     return _Recipe(design, terms, Program(inputs).pack(outputs + [design.response.expression] * with_response))
 
 
-def _terms(model: Model, predictors: list[Column], observed: list[Column]) -> list[Column]:
+def form_terms(model: Model, predictors: list[Column], observed: list[Column]) -> list[Column]:
     """The design's columns, and then the left side if its inputs are given. An unknown level makes its row missing."""
     design, terms, program = _recipe(model.recipe, bool(observed))
     given = dict(zip(design.predictors, predictors, strict=True))
