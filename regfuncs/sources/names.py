@@ -24,6 +24,10 @@ class Selection(NamedTuple):
     formula: str | None = None  # y is then the first column of its left side, and x has the others
     design: Design | None = None  # the formula's, once the columns are known
 
+    def with_design(self, design: Design) -> "Selection":
+        y = design.observed[0]
+        return self._replace(y=y, x=tuple(name for name in design.inputs if name != y) or (y,), design=design)
+
     def may_be_category(self, alias: str) -> bool:
         return alias[0] == "x" and not (self.design and self.variables()[alias] in self.design.computed)
 
@@ -84,8 +88,7 @@ def choose(
         taken = [find_column(name, columns, source) for name in (wanted.weights, *wanted.by) if name is not None]
         free = [_spelling(at, columns) for at in range(len(columns)) if at not in taken]
         design = parse(wanted.formula, lambda name: _spelling(find_column(name, columns, source), columns), free)
-        y = design.observed[0]
-        wanted = wanted._replace(y=y, x=tuple(name for name in design.inputs if name != y) or (y,))
+        wanted = wanted.with_design(design)
     positions = {alias: find_column(name, columns, source) for alias, name in wanted.aliases().items()}
     unnamed = [alias for alias in ("x1", "y") if alias not in positions]
     if unnamed:

@@ -1,5 +1,6 @@
 """A fit's variables in memory, from sequences or from the columns of a frame."""
 
+import json
 from typing import Any, NamedTuple
 
 import duckdb
@@ -21,7 +22,7 @@ from regfuncs.sources.arrays import (
 from regfuncs.sources.labels import Groups, group_rows, to_predictor
 from regfuncs.sources.names import Selection, choose, numbered
 from regfuncs.sources.predictors import column_names, columns_at, named_columns, predictor_columns
-from regfuncs.sources.table import Table
+from regfuncs.sources.table import Table, literal
 
 SOURCE = "the data"
 
@@ -95,13 +96,28 @@ def _typed_column(values: Any, selection: Selection, alias: str) -> tuple[str, C
 
 
 def as_table(variables: Variables, connection: duckdb.DuckDBPyConnection) -> Table:
-    """For a plain fit."""
-    labels, groups = [label for label, _ in variables.columns], variables.groups
+    labels, groups, design = [label for label, _ in variables.columns], variables.groups, variables.design
     count = len(labels) - 1 - variables.is_weighted
-    check_names(labels[:count])
     selection = Selection(labels[count], tuple(labels[:count]), labels[-1] if variables.is_weighted else None)
-    aliases = sorted(selection.variables(), key=lambda alias: "xyw".index(alias[0]))
-    arrays = {alias: as_scannable(column) for alias, (_, column) in zip(aliases, variables.columns, strict=True)}
+    if design:
+        selection = selection.with_design(design)._replace(formula=design.formula)
+        columns = {alias: variables.columns[labels.index(name)][1] for alias, name in selection.variables().items()}
+    else:
+        check_names(labels[:count])
+        aliases = sorted(selection.variables(), key=lambda alias: "xyw".index(alias[0]))
+        columns = {alias: column for alias, (_, column) in zip(aliases, variables.columns, strict=True)}
+    arrays = {alias: as_scannable(column) for alias, column in columns.items()}
     connection.register("data", arrays | ({"g1": groups.codes} if groups else {}))
+    outputs = [f"{_decoded(alias, column)} AS {alias}" for alias, column in columns.items()] + ["g1"] * bool(groups)
     keys = (lambda codes: [groups.keys[code] for (code,) in codes]) if groups else None
-    return Table(connection.table("data"), selection._replace(by=variables.by), SOURCE, keys=keys)
+    rows = connection.table("data").project(", ".join(outputs))
+    return Table(rows, selection._replace(by=variables.by), SOURCE, keys=keys)
+
+
+def _decoded(alias: str, column: Column) -> str:
+    """SQL for a column's values. A category is scanned as its codes, and keeps its type's order as an ENUM."""
+    if not column.labels:
+        return alias
+    texts, is_declared = column.labels
+    label = f"({literal(json.dumps(texts))}::JSON::VARCHAR[])[try_cast({alias} + 1 AS INTEGER)]"
+    return f"{label}::ENUM({', '.join(map(literal, texts))})" if is_declared and texts else label
