@@ -13,11 +13,13 @@ from regfuncs.core.design import CATEGORY, DATE
 from regfuncs.core.names import matches
 from regfuncs.core.solution import Solution
 from regfuncs.errors import InputError
-from regfuncs.sources.arrays import as_floats, is_scalar, to_column
+from regfuncs.sources.arrays import as_floats, is_missing, is_scalar, to_column
 from regfuncs.sources.predictors import column_names, named_row, pick_named
 
+Point = tuple[Any, ...]  # a value for each predictor, and then perhaps a weight
 
-def parse_point(text: str, fit: Solution) -> tuple[Any, ...]:
+
+def parse_point(text: str, fit: Solution) -> Point:
     """A command line's value of x: `18`, `2030-01-01`, or for several predictors `3.2,110` or `hp=110,wt=3.2`."""
     names, parts = list(fit.model.predictors), [part.strip() for part in next(csv.reader([text]), [])]
     kinds = fit.model.input_kinds
@@ -67,7 +69,7 @@ def as_numbers(point: Sequence[Any]) -> list[float]:
     return [float(as_floats(to_column([value], "x"))[0]) for value in point]
 
 
-def read_points(given: Any, fit: Solution) -> list[tuple[Any, ...]]:
+def read_points(given: Any, fit: Solution) -> list[Point]:
     """`predict=` as points: one point or a list of them. A point is a value, a row, a mapping or command-line text."""
     if given is None:
         return []
@@ -75,23 +77,37 @@ def read_points(given: Any, fit: Solution) -> list[tuple[Any, ...]]:
     if len(names) > 1 and (row := named_row(given)):
         given = row
     if column_names(given) is not None:
-        chosen = pick_named(given, names).values()
-        given = list(zip(*[[values] if is_scalar(values) else np.asarray(values) for values in chosen], strict=True))
-    is_list = hasattr(given, "__iter__") and not isinstance(given, str)
-    items = list(given) if is_list else [given]
-    if len(names) > 1 and items and not hasattr(items[0], "__iter__"):
+        chosen = {name: [own] if is_scalar(own) else np.asarray(own) for name, own in _picked(given, fit).items()}
+        count = max(map(len, chosen.values()))
+        columns = [list(own) * count if len(own) == 1 else own for own in chosen.values()]
+        if any(len(own) != count for own in columns):
+            raise InputError("predict has columns of different lengths; give equal lengths, or a single value")
+        given = [dict(zip(chosen, row, strict=True)) for row in zip(*columns, strict=True)]
+    items = list(given) if hasattr(given, "__iter__") and not isinstance(given, str) else [given]
+    is_text = all(isinstance(item, str) and ("," in item or "=" in item) for item in items)
+    if len(names) > 1 and all(map(is_scalar, items)) and not is_text:
         items = [items]
-    points = []
-    for item in items:
-        item = parse_point(item, fit) if isinstance(item, str) else named_row(item) or item
-        point = tuple(
-            pick_named(item, names).values()
-            if isinstance(item, Mapping)
-            else item
-            if hasattr(item, "__iter__")
-            else [item]
-        )
-        if len(point) != len(names) or not all(map(math.isfinite, as_numbers(point))):
-            raise InputError(f"predict has {item!r}; give a number or a date for each of {', '.join(names)}")
-        points.append(point)
-    return points
+    return [_point(item, fit) for item in items]
+
+
+def _picked(given: Any, fit: Solution) -> dict[str, Any]:
+    names = fit.model.predictors
+    has_weights = fit.model.is_weighted and "weights" in (column_names(given) or ()) and "weights" not in names
+    return pick_named(given, [*names, *["weights"] * has_weights])
+
+
+def _point(item: Any, fit: Solution) -> Point:
+    names, kinds = fit.model.predictors, fit.model.input_kinds
+    item = named_row(item) or item
+    if isinstance(item, str):
+        return parse_point(item, fit)
+    is_named = isinstance(item, Mapping)
+    point = tuple(_picked(item, fit).values() if is_named else item if hasattr(item, "__iter__") else [item])
+    is_whole = is_named or len(point) == len(names)
+    if not is_whole or not all(
+        not is_missing(value) if kinds.get(name) == CATEGORY else math.isfinite(as_numbers([value])[0])
+        for name, value in zip([*names, ""], point, strict=False)
+    ):
+        what = "a number, a date or a level" if CATEGORY in kinds.values() else "a number or a date"
+        raise InputError(f"predict has {item!r}; give {what} for each of {', '.join(names)}")
+    return point
