@@ -1,4 +1,4 @@
-"""Recalculating workbooks in LibreOffice."""
+"""Reading reports, and recalculating them in LibreOffice."""
 
 import re
 import shutil
@@ -6,6 +6,8 @@ import subprocess
 
 import openpyxl
 import pytest
+
+import regfuncs
 
 
 def convert(paths, kind, folder):
@@ -24,6 +26,39 @@ def without_values(path, target, edits=()):
         book[sheet][address] = value
     book.save(target)
     return target
+
+
+def write_each(cases, folder):
+    return {name: regfuncs.write_report(folder / f"{name}.xlsx", **arguments) for name, arguments in cases.items()}
+
+
+def recalculate(reports, edits, folder):
+    """Each report by its name, and as NAME_edited after the first item of its entry in `edits`."""
+    copies = [without_values(path, folder / path.name) for path in reports.values()]
+    copies += [without_values(reports[name], folder / f"{name}_edited.xlsx", own) for name, (own, *_) in edits.items()]
+    return {path.stem: path for path in convert(copies, "xlsx", folder)}
+
+
+def rows_of(path, sheet):
+    book = openpyxl.load_workbook(path, data_only=True)
+    return [[value for value in row if value not in (None, "")] for row in book[sheet].values]
+
+
+def text_of(path, sheet="Summary"):
+    return "\n".join(str(value) for row in rows_of(path, sheet) for value in row)
+
+
+def formula_count(path, sheet):
+    return sum(cell.data_type == "f" for row in openpyxl.load_workbook(path)[sheet] for cell in row)
+
+
+def results(path):
+    """The cells that an edited report should share with a new one of the same data."""
+    return {
+        key: value
+        for key, value in values_of(path).items()
+        if key[0] in ("Summary", "Predict", "Forecast", "Inverse") and not str(value).startswith(("Source", "Edits"))
+    }
 
 
 def values_of(path):

@@ -321,7 +321,6 @@ def test_the_command_predicts_at_levels(save):
     path = save("size,y\n" + "".join(f"{size or ''},{mean}\n" for size, mean in zip(SIZES, MEANS[:6], strict=False)))
     found = json.loads(cli("fit", path, "y ~ size", "--predict", "L", "--predict", "size=XL", "--json").stdout)
     assert [prediction["fitted"] for prediction in found["predictions"]] == [6, None]
-    assert "no categories or transforms" in cli("report", path, "y ~ size", cwd=path.parent).stderr
 
 
 def test_a_pickle_holds_only_the_stored_format():

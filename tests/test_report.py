@@ -11,7 +11,17 @@ import pytest
 from helpers import BASE_X as X
 from helpers import BASE_Y as Y
 from helpers import EXAMPLES, cli, close
-from spreadsheet import convert, differences, values_of, without_values
+from spreadsheet import (
+    convert,
+    differences,
+    formula_count,
+    recalculate,
+    results,
+    rows_of,
+    text_of,
+    values_of,
+    write_each,
+)
 from statsmodels.stats.stattools import durbin_watson
 
 import regfuncs
@@ -64,31 +74,12 @@ EDITS = {
 
 @pytest.fixture(scope="module")
 def reports(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("reports")
-    return {name: regfuncs.write_report(folder / f"{name}.xlsx", **arguments) for name, arguments in LIVE.items()}
+    return write_each(LIVE, tmp_path_factory.mktemp("reports"))
 
 
 @pytest.fixture(scope="module")
 def recalculated(reports, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("recalculated")
-    copies = [without_values(path, folder / path.name) for path in reports.values()]
-    copies += [
-        without_values(reports[name], folder / f"{name}_edited.xlsx", edits) for name, (edits, _) in EDITS.items()
-    ]
-    return {path.stem: path for path in convert(copies, "xlsx", folder)}
-
-
-def rows_of(path, sheet):
-    book = openpyxl.load_workbook(path, data_only=True)
-    return [[value for value in row if value not in (None, "")] for row in book[sheet].values]
-
-
-def text_of(path, sheet="Summary"):
-    return "\n".join(str(value) for row in rows_of(path, sheet) for value in row)
-
-
-def formula_count(path, sheet):
-    return sum(cell.data_type == "f" for row in openpyxl.load_workbook(path)[sheet] for cell in row)
+    return recalculate(reports, EDITS, tmp_path_factory.mktemp("recalculated"))
 
 
 @pytest.mark.parametrize("name", LIVE)
@@ -106,13 +97,6 @@ def test_every_formula_gives_the_cores_value(reports, recalculated, name):
 
 @pytest.mark.parametrize("name", EDITS)
 def test_results_and_sentences_follow_an_edit(reports, recalculated, tmp_path, name):
-    def results(path):
-        return {
-            key: value
-            for key, value in values_of(path).items()
-            if key[0] in ("Summary", "Predict") and "Source" not in str(value)
-        }
-
     expected = results(regfuncs.write_report(tmp_path / "expected.xlsx", **EDITS[name][1]))
     assert differences(expected, results(reports[name])) != {}
     assert differences(expected, results(recalculated[f"{name}_edited"])) == {}
@@ -172,7 +156,9 @@ def test_charts_are_marked_scatters_with_cached_points_and_a_segment_to_each(rep
         assert '<scatterStyle val="lineMarker"' in chart
         assert '<symbol val="circle"' in chart
         assert "<a:noFill" in chart
-        assert set(re.findall(r'<(?:smooth|delete|overlay) val="(\w+)"', chart)) == {"0"}
+        assert set(
+            re.findall(r'<(?:smooth|delete|overlay) val="(\w+)"', re.sub("<legendEntry>.*</legendEntry>", "", chart))
+        ) == {"0"}
         assert re.findall(r'<axPos val="(\w)"', chart) == ["b", "l"]
     heights = re.search("<yVal>.*?</yVal>", segments)[0]
     assert list(map(float, re.findall("<v>(.*?)</v>", heights))) == [2, 1.6, 2, 2.6, 4, 3.6, 4, 4.6, 6, 5.6]

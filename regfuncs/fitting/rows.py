@@ -8,6 +8,7 @@ import numpy as np
 
 from regfuncs.core.layout import MODEL_VERSION
 from regfuncs.fitting.groups import Group, row_is_used
+from regfuncs.fitting.observations import alias_of
 from regfuncs.sources.table import Table, literal
 
 SAMPLE_ROWS, INFLUENTIAL_ROWS = 900, 100
@@ -16,8 +17,7 @@ _WIDE_INTEGERS = ("hugeint", "uhugeint", "bignum")  # NumPy would round them
 
 class Rows(NamedTuple):
     numbers: list[int]  # each row's place among the source's rows of data, from 1
-    y: np.ndarray
-    xs: list[np.ndarray]
+    inputs: dict[str, np.ndarray]  # the design's, in its order
     weights: np.ndarray | None
     durbin_watson: float | None = None  # of all the rows, for a sample
     is_random: Sequence[bool] = ()  # for a sample, the rows that were drawn by chance
@@ -33,7 +33,7 @@ def _used(table: Table, group: Group) -> duckdb.DuckDBPyRelation:
 
 
 def all_rows(table: Table, group: Group) -> Rows:
-    return _as_rows(_fetch(_used(table, group)))
+    return _as_rows(table, group, _fetch(_used(table, group)))
 
 
 def sampled_rows(table: Table, group: Group) -> Rows:
@@ -41,10 +41,13 @@ def sampled_rows(table: Table, group: Group) -> Rows:
     rows, model = _used(table, group), group.fit.model
     terms, numbers = literal(model.text), f"unhex('{model.numbers.hex()}')"
     stored = f"{{'version': {MODEL_VERSION}, 'terms': {terms}, 'numbers': {numbers}}}"
-    predictors = ", ".join(name for name in rows.columns if name.startswith("x"))
+    aliases = {name: alias_of(table, name) for name in model.design.inputs}
+    *predictors, y = aliases.values()
+    whole_row = f"{{{', '.join(f'{literal(name)}: {alias}' for name, alias in aliases.items())}}}"
+    inputs = whole_row if model.recipe else ", ".join([y, *predictors])
     weights, scale = (", weights := w", " * sqrt(w::DOUBLE)") if model.is_weighted else ("", "")
     point = f"struct_pack({', '.join(rows.columns)})"
-    judged = rows.project(f"*, regr_influence({stored}, y, {predictors}{weights}) AS found")
+    judged = rows.project(f"*, regr_influence({stored}, {inputs}{weights}) AS found")
     steps = judged.project(
         f"number, {point} AS point, found.cooks_d, found.residual{scale} AS e, e - lag(e) OVER () AS step"
     )
@@ -56,21 +59,22 @@ def sampled_rows(table: Table, group: Group) -> Rows:
         "unnest(list_distinct(influential || drawn)) AS point, list_contains(drawn, point) AS drawn_too, ratio"
     )
     columns = _fetch(points.project("point.*, drawn_too, ratio").order("number"))
-    return _as_rows(columns)._replace(
+    return _as_rows(table, group, columns)._replace(
         durbin_watson=columns["ratio"].tolist()[0], is_random=columns["drawn_too"].tolist()
     )
 
 
 def _fetch(rows: duckdb.DuckDBPyRelation) -> dict[str, Any]:
     wide = [name for name, kind in zip(rows.columns, rows.types, strict=True) if kind.id in _WIDE_INTEGERS]
+    as_text = wide + [name for name, kind in zip(rows.columns, rows.types, strict=True) if kind.id == "enum"]
     columns = rows.project(
-        ", ".join(f"{name}::VARCHAR AS {name}" if name in wide else name for name in rows.columns)
+        ", ".join(f"{name}::VARCHAR AS {name}" if name in as_text else name for name in rows.columns)
     ).fetchnumpy()
     return {
         name: np.array(list(map(int, values)), object) if name in wide else values for name, values in columns.items()
     }
 
 
-def _as_rows(columns: dict[str, Any]) -> Rows:
-    xs = [values for name, values in columns.items() if name.startswith("x")]
-    return Rows(columns["number"].tolist(), columns["y"], xs, columns.get("w"))
+def _as_rows(table: Table, group: Group, columns: dict[str, Any]) -> Rows:
+    inputs = {name: columns[alias_of(table, name)] for name in group.fit.model.design.inputs}
+    return Rows(columns["number"].tolist(), inputs, columns.get("w"))

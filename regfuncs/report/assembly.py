@@ -4,29 +4,30 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from regfuncs.core.design import Design
 from regfuncs.core.plan import Options
 from regfuncs.errors import InputError
-from regfuncs.fitting.groups import Group, design_of
+from regfuncs.fitting.groups import Group
 from regfuncs.report import residuals
 from regfuncs.report.charts import Place
 from regfuncs.report.derivation import FIRST_ROW
 from regfuncs.report.exercise import write_exercise
+from regfuncs.report.fit_chart import FitChart
 from regfuncs.report.groups import write_groups
 from regfuncs.report.matrix import write_matrix
 from regfuncs.report.plots import Plots
 from regfuncs.report.predict import write_predict
 from regfuncs.report.saving import check_target, save
+from regfuncs.report.seal import Seal
 from regfuncs.report.sheet import Book
 from regfuncs.report.subject import DETAILED_GROUPS, LIVE_ROWS, Subject, gather
-from regfuncs.report.summary import Results, write_no_fit, write_summary
+from regfuncs.report.summary import write_no_fit, write_summary
+from regfuncs.report.summary_tables import Results
 from regfuncs.report.worked import write_worked
 from regfuncs.sources.files.options import ReadOptions
 from regfuncs.sources.names import Selection
 from regfuncs.sources.opening import with_table
-from regfuncs.sources.points import read_points
+from regfuncs.sources.points import Point, read_points
 from regfuncs.sources.table import Table
-from regfuncs.sources.variables import Variables
 
 MOST_GROUPS = 100_000
 
@@ -42,13 +43,9 @@ def build_report(
     overwrite: bool,
 ) -> list[Group]:
     check_target(path, data, overwrite)
-    if isinstance(data, Variables) and (data.design or any(column.labels for _, column in data.columns)):
-        kinds = "".join(column.kind for _, column in data.columns[: len(data.columns) - data.is_weighted])
-        options = _plain_options(data.design and data.design.with_kinds(kinds))
 
     def read(table: Table) -> tuple[tuple[str, ...], list[Group], list[Subject]]:
-        plain = _plain_options(design_of(table, options)) if not isinstance(data, Variables) else options
-        return table.selection.by, *gather(table._replace(selection=table.selection._replace(formula=None)), plain)
+        return table.selection.by, *gather(table, options, 0.95)
 
     by, groups, subjects = with_table(data, wanted, reading, read)
     if not 0 < len(groups) <= MOST_GROUPS:
@@ -75,13 +72,7 @@ def build_report(
     return groups
 
 
-def _plain_options(design: Design | None) -> Options:
-    if not design or not (degree := design.plain_degree(is_weighted=False)):
-        raise InputError("a report takes numbers, dates and one polynomial, but no categories or transforms; use fit")
-    return Options(design.intercept, degree)
-
-
-def _write_sheets(book: Book, subject: Subject, points: Sequence[Sequence[Any]]) -> tuple[Results, Plots] | None:
+def _write_sheets(book: Book, subject: Subject, points: Sequence[Point]) -> tuple[Results, Plots] | None:
     if not subject.has_working:
         write_no_fit(book.add("Summary", subject.label), subject)
         return None
@@ -104,6 +95,6 @@ def _write_sheets(book: Book, subject: Subject, points: Sequence[Sequence[Any]])
             errors_sheet,
             Place(FIRST_ROW, residuals.SPAN + 2, 9, 15) if beside else Place(errors.next_row, 1, residuals.SPAN),
         )
-    results = write_summary(summary, derivation, errors, plots)
-    write_predict(predict, derivation, errors, points)
-    return results, plots
+    seal = Seal(chart_data, derivation)
+    predictions = write_predict(predict, derivation, errors, seal, points)
+    return write_summary(summary, derivation, errors, seal, FitChart(plots, predictions, None)), plots

@@ -22,6 +22,7 @@ from regfuncs.report import styles
 from regfuncs.report.live import Live, is_number
 from regfuncs.report.sheet import Sheet, clean
 
+MONTH = 365.25 / 12
 POINT = 12700  # in the drawing's units
 
 
@@ -38,6 +39,10 @@ class Numbers(NamedTuple):
     ref: str
     values: Sequence[Any]
 
+    @property
+    def first(self) -> str:
+        return self.ref.rpartition(":")[0]
+
     def cached(self) -> NumRef:
         points = [NumVal(index, v=repr(value)) for index, value in enumerate(self.values) if is_number(value)]
         return NumRef(self.ref, NumData("General", len(self.values), points))
@@ -49,11 +54,13 @@ class Plot(NamedTuple):
     colour: str = styles.BLUE
     line_width: float = 0  # in points; 0 draws markers instead
     name: str | None = None  # for a legend
+    marker: str = "circle"
 
 
 class Axis(NamedTuple):
     title: str
-    date_format: str | None = None
+    is_date: bool = False
+    start: float | None = None  # to show only what lies beyond it
 
 
 def store(sheet: Sheet, title: str, cells: Sequence[Live | None]) -> Numbers:
@@ -63,12 +70,14 @@ def store(sheet: Sheet, title: str, cells: Sequence[Live | None]) -> Numbers:
     contents = [
         cell and Live(f"IFERROR(({cell})+0,NA())", cell.value if is_number(cell.value) else None) for cell in cells
     ]
-    sheet.fill(2, column, contents, styles.NUMBER.showing("0.0000E+00"))
+    sheet.fill(2, column, contents, styles.WORKING)
     return Numbers(sheet.ref(2, column, len(cells) + 1), [cell and cell.value for cell in cells])
 
 
 def add_scatter(sheet: Sheet, place: Place, title: str, x: Axis, y: Axis, plots: Sequence[Plot]) -> None:
     chart = ScatterChart(scatterStyle="lineMarker", varyColors=False)
+    shown = [_shown(plot, x.start) for plot in plots]
+    crowd = sum(len(own) for own, plot in zip(shown, plots, strict=True) if not plot.line_width)
     for index, plot in enumerate(plots):
         series = Series(
             index,
@@ -82,16 +91,12 @@ def add_scatter(sheet: Sheet, place: Place, title: str, x: Axis, y: Axis, plots:
             series.marker, series.spPr = Marker("none"), _outline(plot.colour, plot.line_width)
         else:
             dot = GraphicalProperties(solidFill=plot.colour, ln=LineProperties(noFill=True))
-            series.marker = Marker(
-                "circle", 7 if len(plot.xs.values) <= 50 else 4 if len(plot.xs.values) <= 400 else 2, dot
-            )
+            size = 7 if crowd <= 50 else 4 if crowd <= 400 else 2
+            series.marker = Marker(plot.marker, size if plot.marker == "circle" else 9, dot)
             series.spPr = GraphicalProperties(ln=LineProperties(noFill=True))
         chart.series.append(series)
-    for axis, about, numbers in (
-        (chart.x_axis, x, [plot.xs for plot in plots]),
-        (chart.y_axis, y, [plot.ys for plot in plots]),
-    ):
-        _scale(axis, about, [value for column in numbers for value in column.values if is_number(value)])
+    _scale(chart.x_axis, x, [point[0] for own in shown for point in own], x.start is not None)
+    _scale(chart.y_axis, y, [point[1] for own in shown for point in own], x.start is not None)
     chart.legend.position, chart.legend.overlay = "b", False
     chart.legend.legendEntry = [LegendEntry(index, delete=True) for index, plot in enumerate(plots) if not plot.name]
     if not any(plot.name for plot in plots):
@@ -113,22 +118,41 @@ def add_bars(sheet: Sheet, place: Place, title: str, x: Axis, y: Axis, labels: N
     _place(sheet, chart, place, title, x, y)
 
 
-def _scale(axis: Any, about: Axis, values: list[float]) -> None:
-    """Excel would start at 0, however far off the data are. The top is left to follow any edit."""
-    axis.number_format, axis.tickLblPos, axis.crosses = about.date_format or "General", "low", "min"
-    axis.numFmt.sourceLinked = False
+def _shown(plot: Plot, start: float | None) -> list[tuple[float, float]]:
+    pairs = zip(plot.xs.values, plot.ys.values, strict=True)
+    return [(x, y) for x, y in pairs if is_number(x) and is_number(y) and (start is None or x >= start)]
+
+
+def _scale(axis: Any, about: Axis, values: list[float], is_cropped: bool) -> None:
+    """Excel would start at 0, however far off the data are. The top is left to follow any edit, unless some points
+    are out of sight."""
     low, high = min(values, default=0), max(values, default=0)
-    if about.date_format == "yyyy":  # ticks on New Year's Days
-        years = next(step for step in (2, 5, 10, 20, 50, 100, 1000) if high - low < 9 * 366 * step)
-        first = from_excel(low).year // years * years
-        axis.majorUnit, axis.scaling.min = 365.25 * years, to_excel(dt.date(max(first, 1900), 1, 2))
-    elif high > low and min(abs(low), abs(high)) > 0.5 * (high - low) and low * high > 0:
+    axis.number_format, axis.tickLblPos, axis.crosses = "General", "low", "min"
+    if about.is_date and low >= styles.FIRST_DAY and high <= styles.LAST_DAY:
+        axis.number_format = "d mmm" if high - low > 8 else "d mmm hh:mm"
+        if high - low > 200:
+            _tick_by_the_calendar(axis, low, high)
+    elif max(abs(low), abs(high)) >= 1e4 and 100 <= high - low < 1e11:
+        axis.number_format = styles.WHOLE
+    axis.numFmt.sourceLinked = False
+    is_far = min(abs(low), abs(high)) > 0.5 * (high - low) and low * high > 0
+    if high > low and (is_far or is_cropped) and not axis.majorUnit:
         unit = 10.0 ** math.floor(math.log10((high - low) / 4))
         unit *= next(step for step in (1, 2, 5, 10) if (high - low) / (unit * step) <= 8)
-        if low > 0:
+        if low > 0 or is_cropped:
             axis.scaling.min = float(f"{unit * math.floor(low / unit - 0.1):.15g}")
-        else:
+        if low < 0 or is_cropped:
             axis.scaling.max = float(f"{unit * math.ceil(high / unit + 0.1):.15g}")
+
+
+def _tick_by_the_calendar(axis: Any, low: float, high: float) -> None:
+    """A scatter chart has only even steps, so the ticks are set a few days into their months to stay within them."""
+    months = next(step for step in (1, 3, 6, 12, 24, 60, 120, 240, 600, 1200, 12000) if high - low < 9 * MONTH * step)
+    margin = 1 if months >= 12 else 3
+    first = from_excel(low - margin)
+    year, month = divmod((12 * first.year + first.month - 1) // months * months, 12)
+    axis.number_format, axis.majorUnit = "yyyy" if months >= 12 else "mmm yyyy", MONTH * months
+    axis.scaling.min = to_excel(dt.date(max(year, 1900), month + 1, 1 + margin))
 
 
 def _outline(colour: str, width: float = 0.75) -> GraphicalProperties:

@@ -1,57 +1,136 @@
 """What the Worked sheet offers to the sheets that build on it, and the block of data that it starts from."""
 
+import itertools
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from regfuncs.core.design import Expression
 from regfuncs.report import styles
 from regfuncs.report.live import Live
 from regfuncs.report.sheet import Sheet
 from regfuncs.report.subject import Subject
+from regfuncs.report.terms import Terms, formula_of
 
 HEADER_ROW, FIRST_ROW = 4, 5  # of every table with a row for each point
 NOISE = "1E-29"  # a sum of squares this small beside the raw one is only rounding
 
 
-class Data(NamedTuple):
-    """Columns B onwards of a sheet hold x1…xk, y and any weights. Rows are counted from 0."""
+class Data:
+    """Columns B onwards of a sheet: the inputs, any weights, and then whatever terms and left side are made from the
+    inputs. Rows are counted from 0."""
 
-    sheet: Sheet
-    subject: Subject
-    x_names: list[Live]
-    y_name: Live
+    def __init__(self, sheet: Sheet, subject: Subject, terms: Terms) -> None:
+        self.sheet, self.subject, self.terms = sheet, subject, terms
+        self.input_columns = {name: column for column, name in enumerate(subject.inputs, 2)}
+        self.last_input = self.last_column = self.weight_column = (
+            len(subject.inputs) + 1 + (subject.weights is not None)
+        )
+        self.titles = {column: name for name, column in self.input_columns.items()}
+        self.x_columns = [self._column_for(term.name, term.value, bool(term.levels)) for term in terms.terms]
+        self.y_column = self._column_for(subject.fit.response, subject.design.response.expression)
+        self.titles |= {self.weight_column: "Weight"} if subject.weights is not None else {}
+        self.titles |= {self.y_column: subject.fit.response} if subject.is_plain else {}
+
+    def _column_for(self, title: str, value: Expression, has_levels: bool = False) -> int:
+        if value[0] == "input" and not has_levels:
+            return self.input_columns[value[1]]
+        self.last_column += 1
+        self.titles[self.last_column] = title
+        return self.last_column
+
+    def name(self, column: int) -> Live:
+        return Live(self.sheet.ref(HEADER_ROW, column), self.titles[column])
+
+    def input_name(self, name: str) -> Live:
+        return self.name(self.input_columns[name])
 
     @property
-    def y_column(self) -> int:
-        return 2 + len(self.x_names)
+    def x_names(self) -> list[Live]:
+        return list(map(self.name, self.x_columns))
 
     @property
-    def last_column(self) -> int:
-        return self.y_column + (self.subject.weights is not None)
+    def y_name(self) -> Live:
+        return self.name(self.y_column)
 
     def column(self, column: int) -> str:
         return self.sheet.ref(FIRST_ROW, column, FIRST_ROW + self.subject.count - 1)
 
-    def ends(self, predictor: int) -> tuple[Live, Live]:
+    def ends(self, name: str) -> tuple[Live, Live]:
         """A predictor's least and greatest value."""
-        low, high = self.subject.ranges[predictor]
+        (low, high), cells = self.subject.ranges[name], self.column(self.input_columns[name])
         if self.subject.is_sample:
             return Live(f"({low!r})", low), Live(f"({high!r})", high)
-        return Live(f"MIN({self.column(2 + predictor)})", low), Live(f"MAX({self.column(2 + predictor)})", high)
+        return Live(f"MIN({cells})", low), Live(f"MAX({cells})", high)
+
+    def inputs(self, index: int) -> dict[str, str]:
+        return {name: self.sheet.near(FIRST_ROW + index, column) for name, column in self.input_columns.items()}
 
     def xs(self, index: int) -> list[str]:
-        return [self.sheet.near(FIRST_ROW + index, column) for column in range(2, self.y_column)]
+        return [self.sheet.near(FIRST_ROW + index, column) for column in self.x_columns]
 
     def y(self, index: int) -> str:
         return self.sheet.near(FIRST_ROW + index, self.y_column)
 
     def weight(self, index: int) -> str:
-        return self.sheet.near(FIRST_ROW + index, self.y_column + 1)
+        return self.sheet.near(FIRST_ROW + index, self.weight_column)
+
+    def if_complete(self, index: int, formula: str) -> str:
+        """A row in which a cell has been emptied drops out of the fit, as it would in the core."""
+        if self.subject.is_plain:
+            test = f"COUNT({self.sheet.near(FIRST_ROW + index, 2, self.last_input)})={self.last_input - 1}"
+        else:
+            test = self.terms.are_defined(self.inputs(index))
+        test = test if self.subject.weights is None else f"AND({test},N({self.weight(index)})>0)"
+        return f'IF({test},{formula},"")'
 
     def if_used(self, index: int, formula: str) -> str:
-        """A row in which a cell has been emptied drops out of the fit, as it would in the core."""
-        complete = f"COUNT({self.sheet.near(FIRST_ROW + index, 2, self.last_column)})={self.last_column - 1}"
-        condition = complete if self.subject.weights is None else f"AND({complete},{self.weight(index)}>0)"
-        return f'IF({condition},{formula},"")'
+        """The same, but leaving the test to the first column that is made, if there is one."""
+        if self.last_column == self.last_input:
+            return self.if_complete(index, formula)
+        return f'IF(ISNUMBER({self.sheet.near(FIRST_ROW + index, self.last_input + 1)}),{formula},"")'
+
+    def write_inputs(self, copied: "Data | None" = None) -> None:
+        """The rows' numbers and values, as cells to edit or as copies of another sheet's."""
+        sheet, subject = self.sheet, self.subject
+        sheet.headers(
+            HEADER_ROW, 1, ["Row", *[self.titles[at] for at in range(2, self.last_input + 1)]], first_left=True
+        )
+        sheet.repeat_header(HEADER_ROW)
+        sheet.fill(FIRST_ROW, 1, subject.rows.numbers, styles.QUIET._replace(align="left").showing("0"))
+        look = styles.INPUT if subject.is_live and not copied else styles.NUMBER
+        for name, column in self.input_columns.items():
+            values = subject.inputs[name].tolist()
+            self._fill_input(column, values, look.showing(input_format(subject, name, values)), copied)
+            self.terms.offer_levels(sheet, name, self.column(column))
+        if subject.weights is not None:
+            values = subject.weights.tolist()
+            self._fill_input(self.weight_column, values, look.showing(styles.input_format(values, False)), copied)
+
+    def _fill_input(self, column: int, values: list[Any], look: styles.Look, copied: "Data | None") -> None:
+        if copied:
+            cells = [copied.sheet.near(row, column) for row in range(FIRST_ROW, FIRST_ROW + len(values))]
+            values = [Live(f'IF(ISNUMBER({cell}),{cell},"")', value) for cell, value in zip(cells, values, strict=True)]
+        self.sheet.fill(FIRST_ROW, column, values, look)
+
+    def write_made(self) -> None:
+        """The terms and the left side that are not inputs as they stand."""
+        if self.last_column == self.last_input:
+            return
+        subject, response = self.subject, self.subject.design.response.expression
+        rows = [
+            [*self.terms.formulas(cells), formula_of(response, cells)]
+            for cells in map(self.inputs, range(subject.count))
+        ]
+        values = [*(subject.xs.T if self.x_columns else ()), subject.y]
+        for column, formulas, own in zip(
+            [*self.x_columns, self.y_column], zip(*rows, strict=True), values, strict=True
+        ):
+            if column > self.last_input:
+                guard = self.if_complete if column == self.last_input + 1 else self.if_used
+                numbers = own.tolist()
+                contents = list(map(Live, itertools.starmap(guard, enumerate(formulas)), numbers))
+                self.sheet.put(HEADER_ROW, column, self.titles[column], styles.HEADER)
+                self.sheet.fill(FIRST_ROW, column, contents, styles.NUMBER.showing(styles.input_format(numbers, False)))
 
 
 class Derivation(NamedTuple):
@@ -61,29 +140,14 @@ class Derivation(NamedTuple):
     raw_squares: str  # a formula for the size of what the residuals are differences of
     coefficients: list[Live]  # the intercept, if there is one, and then the terms'
     variances: list[str]  # formulas for their variances over σ²
-    terms: Callable[[Sequence[str]], list[str]]  # from cells with x, the helper cells that `at` needs
+    terms: Callable[[Sequence[str]], list[str]]  # from formulas for a row of `xs`, the helper cells that `at` needs
     at: Callable[[Sequence[str], str], tuple[str, str]]  # from those, the fitted value and its variance over σ²
     row_terms: Callable[[int], str]  # a data row's helper cells
+    blocks: Callable[[int, int], tuple[str, str, str]] | None = None  # b, S and S⁻¹ for a run of terms
 
 
-def write_data(sheet: Sheet, subject: Subject, copied: Data | None = None) -> Data:
-    """The rows' numbers and values, as cells to edit or as copies of another sheet's."""
-    fit = subject.fit
-    names = [*fit.model.predictors, fit.response] + ["Weight"] * (subject.weights is not None)
-    _, *headers = sheet.headers(HEADER_ROW, 1, ["Row", *names], first_left=True)
-    sheet.repeat_header(HEADER_ROW)
-    sheet.fill(FIRST_ROW, 1, subject.rows.numbers, styles.QUIET._replace(align="left").showing("0"))
-    columns = [*subject.xs.T, subject.y] + ([] if subject.weights is None else [subject.weights])
-    for column, (name, array) in enumerate(zip(names, columns, strict=True), 2):
-        values = array.tolist()
-        look = styles.INPUT if subject.is_live and not copied else styles.NUMBER
-        look = look.showing(styles.input_format(values, name in fit.dates))
-        if copied:
-            cells = [copied.sheet.near(row, column) for row in range(FIRST_ROW, FIRST_ROW + len(values))]
-            values = [Live(f'IF(ISNUMBER({cell}),{cell},"")', value) for cell, value in zip(cells, values, strict=True)]
-        sheet.fill(FIRST_ROW, column, values, look)
-    predictors = len(fit.model.predictors)
-    return Data(sheet, subject, headers[:predictors], headers[predictors])
+def input_format(subject: Subject, name: str, values: Sequence[Any]) -> str:
+    return styles.TEXT if subject.is_text(name) else styles.input_format(values, subject.is_date(name))
 
 
 def write_heading(sheet: Sheet, subject: Subject, title: str, note: str, span: int) -> None:
@@ -94,5 +158,5 @@ def write_heading(sheet: Sheet, subject: Subject, title: str, note: str, span: i
 
 def legend(subject: Subject) -> str:
     """What the letters stand for in a line's table."""
-    x, y = subject.fit.model.predictors[0], subject.fit.response
+    x, y = subject.fit.model.terms[0], subject.fit.response
     return "" if (x, y) == ("x", "y") else f"x is {x} and y is {y}."

@@ -12,7 +12,7 @@ from regfuncs.report.live import UNDEFINED, Live
 from regfuncs.report.plots import Plots
 from regfuncs.report.sheet import Sheet
 from regfuncs.report.subject import DETAILED_GROUPS
-from regfuncs.report.summary import Results
+from regfuncs.report.summary_tables import Results
 
 MOST_BARS = 50
 
@@ -26,7 +26,11 @@ def write_groups(
 ) -> None:
     """`details` are for the first groups, which have sheets of their own. Their rows here follow those sheets."""
     fit = groups[0].fit
-    terms = ["Intercept"] * fit.model.has_intercept + (["Slope"] if fit.is_line else list(fit.model.terms))
+    # Groups may differ in their levels, and one without a fit has only a stand-in for its terms.
+    fitted = [group.fit for group in groups if group.fit.df is not None] or [fit]
+    names = list(dict.fromkeys(name for own in fitted for name in own.estimates))
+    terms = ["Intercept"] * fit.model.has_intercept
+    terms += ["Slope"] if fit.is_line else names[len(terms) :]
     titles = [by, "Rows used", *terms, "R Square", "P-value", "Rows skipped", "Remark"]
     span = len(titles)
     sheet.put(
@@ -56,10 +60,12 @@ def write_groups(
     rows: list[list[Any]] = []
     for index, group in enumerate(groups):
         own, detail = group.fit, details[index] if index < len(details) else None
-        numbers: list[Any] = [own.n, *[own.intercept] * own.model.has_intercept, *own.coefficients, own.r2, own.p_value]
+        numbers: list[Any] = [own.n, *map(own.estimates.get, names), own.r2, own.p_value]
         if detail:
-            numbers = [detail[0].n, *detail[0].coefficients, detail[0].r2, detail[0].p_value]
-        remark = "" if own.status == "ok" else own.status.replace("_", " ")
+            cells = dict(zip(own.estimates, detail[0].coefficients, strict=True))
+            numbers = [detail[0].n, *map(cells.get, names), detail[0].r2, detail[0].p_value]
+        remarks = [own.status.replace("_", " ")] * (own.status != "ok") + [tables.baselines_sentence(own)]
+        remark = ". ".join(filter(None, remarks))
         rows.append(
             [group.label, *[UNDEFINED if value is None else value for value in [*numbers, own.n_skipped]], remark]
         )
@@ -67,7 +73,7 @@ def write_groups(
     values = [[cell.value if isinstance(cell, Live) else cell for cell in column] for column in columns]
     formats = [
         styles.WHOLE,
-        *[styles.format_for(styles.magnitude(column)) for column in values[2:-4]],
+        *[styles.column_format(styles.magnitude(column)) for column in values[2:-4]],
         styles.PROPORTION,
         styles.P_VALUE,
         styles.WHOLE,

@@ -6,10 +6,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from regfuncs.report import styles
-from regfuncs.report.derivation import FIRST_ROW, HEADER_ROW, NOISE, Data, Derivation, write_data, write_heading
+from regfuncs.report.derivation import FIRST_ROW, HEADER_ROW, NOISE, Data, Derivation, write_heading
+from regfuncs.report.limits import LARGEST_INFLATION, SHOWN_TERMS
 from regfuncs.report.live import Live, guarded, text
 from regfuncs.report.sheet import Sheet
-from regfuncs.report.subject import LARGEST_INFLATION, SHOWN_TERMS, Subject
+from regfuncs.report.subject import Subject
+from regfuncs.report.terms import Terms
 
 
 class Blocks:
@@ -43,15 +45,32 @@ class Blocks:
 
 
 def write_matrix(sheet: Sheet, data_sheet: Sheet, subject: Subject) -> Derivation:
-    data, size = write_data(data_sheet, subject), len(subject.fit.model.terms)
-    write_heading(data_sheet, subject, "Data", subject.liveness(), max(data.last_column, 7))
-    if size > SHOWN_TERMS:
-        note = f"The matrix is left out, since there are more than {SHOWN_TERMS} terms."
-        write_heading(sheet, subject, "How the fit is found", note, 7)
+    data, title = Data(data_sheet, subject, Terms(subject)), "How the fit is found"
+    blocks = Blocks(sheet, max(len(subject.fit.model.terms) + 2, 7))
+    if subject.levels and subject.has_matrix:
+        _write_levels(blocks, data.terms)
+    data.write_inputs()
+    data.write_made()
+    dropping = " A row drops out if its level is not listed on Worked, or a term is undefined."
+    note = subject.liveness() + dropping * (subject.is_live and data.last_column > data.last_input)
+    write_heading(data_sheet, subject, "Data", note, max(data.last_column, 7))
+    if not subject.has_matrix:
+        write_heading(
+            sheet, subject, title, f"The matrix is left out, since there are more than {SHOWN_TERMS} terms.", 7
+        )
         return _values_only(data)
-    blocks = Blocks(sheet, max(size + 2, 7))
-    write_heading(sheet, subject, "How the fit is found", subject.liveness(), blocks.span)
+    write_heading(sheet, subject, title, subject.liveness(), blocks.span)
     return Solve(blocks, data).derivation()
+
+
+def _write_levels(blocks: Blocks, terms: Terms) -> None:
+    levels = terms.subject.levels
+    note = "A level's term is 1 in the rows that have that level, and 0 in the others."
+    note += " The calendar counts from 1 at January or Monday." * terms.has_calendar
+    blocks.start("The levels", note, [f"Level {at + 1}" for at in range(max(map(len, levels.values())))])
+    for index in levels:
+        terms.list_levels(blocks.sheet, blocks.row, index)
+        blocks.row += 1
 
 
 class Solve:
@@ -67,7 +86,8 @@ class Solve:
         self.first_helper = data.last_column + 1
         self.weights = data.column(self.first_helper)
         self.spreads = np.sqrt(self.equations.matrix.diagonal()).tolist()
-        self.ss_total = self.fit.anova()[2]["ss"]
+        self.first_rows: dict[str, int] = {}
+        self.ss_total = data.subject.sums["Total"]
 
     def derivation(self) -> Derivation:
         data = self.data
@@ -91,6 +111,15 @@ class Solve:
             self.terms,
             lambda _, row: self.combination(row, from_mean=True),
             lambda index: data.sheet.near(FIRST_ROW + index, self.first_helper + 1, self.first_helper + self.size),
+            self.blocks_for,
+        )
+
+    def blocks_for(self, first: int, last: int) -> tuple[str, str, str]:
+        ref, (solution, matrix, inverse) = self.blocks.sheet.ref, (self.first_rows[name] for name in ("b", "S", "S⁻¹"))
+        return (
+            ref(solution, 2 + first, solution, 2 + last),
+            ref(matrix + first, 2 + first, matrix + last, 2 + last),
+            ref(inverse + first, 2 + first, inverse + last, 2 + last),
         )
 
     def raw_terms(self, xs: Sequence[str]) -> list[str]:
@@ -124,7 +153,7 @@ class Solve:
         data, equations = self.data, self.equations
         note = "Σ w·value / Σw. Each column of the Data sheet is then measured from its mean."
         self.blocks.start("The means", note, [*self.names, text(data.y_name)])
-        sources = [data.column(column) for column in range(2, data.y_column)]
+        sources = [data.column(column) for column in data.x_columns]
         if self.centre:  # arithmetic on x's range would fail at a row of text, so its powers have cells of their own
             sources = _write_powers(data, self.first_helper + self.size + 2, self.raw_terms)
         pairs = zip([*sources, data.column(data.y_column)], [*equations.means.tolist(), equations.y_mean], strict=True)
@@ -138,6 +167,7 @@ class Solve:
         about = "their means" if self.means else "0, since the fit has no intercept"
         note = f"S has Σ w·a·b for each pair of terms, about {about}. The last column, s, pairs each with y."
         blocks.start("The cross-products", note, [*self.names, y_name])
+        self.first_rows["S"] = blocks.row
         columns = [self.data.column(self.first_helper + index) for index in range(1, size + 2)]
         table = np.column_stack([self.equations.matrix, self.equations.moments]).tolist()
         norms, self.diagonal = [*self.spreads, math.sqrt(self.ss_total)], []
@@ -156,6 +186,7 @@ class Solve:
         blocks, size, inverse = self.blocks, self.size, self.equations.inverse
         left_out = " Collinear terms are left out, and have zeros here." * (self.fit.status == "collinear")
         blocks.start("The inverse", f"S⁻¹. Times σ², it gives the coefficients' variances.{left_out}", self.names)
+        self.first_rows["S⁻¹"] = blocks.row
         norms, inflations = np.sqrt(inverse.diagonal()).tolist(), []
         for i, name in enumerate(self.names):
             formulas = [f"INDEX(MINVERSE({self.matrix}),{i + 1},{j + 1})" for j in range(size)]
@@ -169,6 +200,7 @@ class Solve:
 
     def _solve(self) -> None:
         self.blocks.start("The solve", "b = S⁻¹ s.", self.names)
+        self.first_rows["b"] = self.blocks.row
         solvable = f"{self.inflation}<{100 * LARGEST_INFLATION:.0E}"  # an edit may make the terms collinear
         formulas = [f'IF({solvable},SUMPRODUCT({column},{self.moments}),"n/a")' for column in self.inverse_columns]
         scales = [math.sqrt(self.ss_total) / spread if spread else 0.0 for spread in self.spreads]
@@ -208,7 +240,7 @@ def _values_only(data: Data) -> Derivation:
     """For a fit with no formulas at all, so that only the values matter."""
     fit = data.subject.fit
     coefficients = [guarded("", term["estimate"]) for term in fit.terms()]
-    total = Live("", fit.anova()[2]["ss"])
+    total = Live("", data.subject.sums["Total"])
     return Derivation(
         data,
         Live("", fit.n),

@@ -1,12 +1,13 @@
-"""Which charts a fit gets, and the cells behind them."""
+"""What a fit is drawn against, the cells behind its charts, and the residuals' charts."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from openpyxl.worksheet.pagebreak import Break
 
-from regfuncs.core.design import UNKNOWN
+from regfuncs.core.design import inputs_in
 from regfuncs.core.diagnostics import normal_quantiles
 from regfuncs.report import charts, styles
 from regfuncs.report.charts import Axis, Numbers, Place, Plot, store
@@ -19,24 +20,32 @@ CURVE_POINTS = 61
 
 
 class Plots:
+    """`along` is the predictor on the x axis, if there is one: the only number, or else time. `split` is a category
+    that gets a line for each level."""
+
     def __init__(self, sheet: Sheet, derivation: Derivation, rows: Sheet, columns: dict[str, int]) -> None:
         """`rows` is the Residuals sheet, and `columns` says where its fields are."""
         self.sheet, self.derivation, self.rows, self.columns = sheet, derivation, rows, columns
         self.data, self.subject = derivation.data, derivation.data.subject
-        self.fit = self.subject.fit
-        self.has_one_x = len(self.fit.model.predictors) == 1
-        self.x_axis = self._axis(self.fit.model.predictors[0], self.subject.xs[:, 0])
-        self.y_axis = self._axis(self.fit.response, self.subject.y)
+        self.fit, design = self.subject.fit, self.subject.design
+        numbers = [name for name in design.predictors if name in design.numbers]
+        self.along = numbers[0] if len(numbers) == 1 else next(filter(self.subject.is_date, numbers), "")
+        others = [name for name in design.predictors if name != self.along]
+        self._categories = {design.variables[index].expression: index for index in design.categories}
+        index = self._categories.get(("input", others[0])) if len(others) == len(numbers) == 1 else None
+        is_few = index is not None and len(design.variables[index].levels) <= len(styles.SERIES_COLOURS)
+        self.split = others[0] if is_few else ""
+        if others and not self.split and not self.subject.is_date(self.along):
+            self.along = ""
+        self.has_one_x = bool(self.along) and not others
+        is_stepped = any(self.along in inputs_in(expression) for expression in self._categories)
+        self.is_smooth = not is_stepped and (self.has_one_x or bool(self.split))
+        values = [value for effect in design.effects for value in design.values_of(effect)]
+        self.is_straight = all(value[0] in ("input", "number") for value in values)
+        self.x_axis = Axis(self.along, self.subject.is_date(self.along))
+        self.y_axis = Axis(self.fit.response, self.subject.is_date(self.fit.response))
         self.colour = styles.BLUE if self.subject.count <= 300 else styles.PALE_BLUE  # or they would hide the line
         self.suffix = " (a sample)" * self.subject.is_sample
-
-    def _axis(self, name: str, values: np.ndarray) -> Axis:
-        if name not in self.fit.dates or not styles.input_format(values.tolist(), True).startswith("y"):
-            return Axis(name)
-        days = np.ptp(values)
-        return Axis(
-            name, "yyyy" if days > 3650 else "mmm yyyy" if days > 300 else "d mmm" if days > 8 else "d mmm hh:mm"
-        )
 
     def _cells(self, field: str) -> list[Live]:
         return [
@@ -52,61 +61,101 @@ class Plots:
         ]
 
     @cached_property
+    def _x_cells(self) -> list[Live]:
+        return self._inputs(self.data.input_columns[self.along], self.subject.inputs[self.along])
+
+    @cached_property
+    def _y_cells(self) -> list[Live]:
+        return self._inputs(self.data.y_column, self.subject.y)
+
+    @cached_property
     def xs(self) -> Numbers:
-        return store(self.sheet, "x", self._inputs(2, self.subject.xs[:, 0]))
+        return store(self.sheet, "x", self._x_cells)
 
     @cached_property
     def ys(self) -> Numbers:
-        return store(self.sheet, "y", self._inputs(self.data.y_column, self.subject.y))
+        return store(self.sheet, "y", self._y_cells)
 
     @cached_property
     def fitted(self) -> Numbers:
         return store(self.sheet, "Fitted", self._cells("fitted"))
 
-    @cached_property
-    def curve(self) -> tuple[Numbers, Numbers]:
-        (low, high), last = self.data.ends(0), 1 if self.fit.is_line else CURVE_POINTS - 1
+    def _curve(self, low: Live, high: Live, level: Live | None = None) -> tuple[Numbers, Numbers]:
+        """The fit at even steps of x, and at one level of any category."""
+        subject, last = self.subject, 1 if self.is_straight else CURVE_POINTS - 1
         cells = [
             Live(f"{low}+({high}-{low})*{i}/{last}", low.value + (high.value - low.value) * i / last)
             for i in range(last + 1)
         ]
         xs, first = store(self.sheet, "Curve x", cells), len(self.sheet.widths)
-        places = [self.sheet.near(2 + i, first) for i in range(last + 1)]
-        formulas = list(zip(*[self.derivation.terms([place]) for place in places], strict=True))
-        if formulas:
-            equations = self.subject.equations
-            terms = equations.terms(np.array(xs.values)[:, None]) - equations.means
-            for column, values in zip(formulas, terms.T.tolist(), strict=True):
-                store(self.sheet, "Term", list(map(Live, column, values)))
-        rows = [self.sheet.near(2 + i, first + 1, first + len(formulas)) for i in range(last + 1)]
-        fitted = [self.derivation.at([place], row)[0] for place, row in zip(places, rows, strict=True)]
-        as_cells = replace(self.fit, model=self.fit.model.with_kinds(2 * UNKNOWN))  # in which a date is a number
-        return xs, store(self.sheet, "Curve y", list(map(Live, fitted, as_cells.predict(list(xs.values), False))))
+        given: list[dict[str, Any]] = [{self.along: x, self.split: level and level.value} for x in xs.values]
+        points = [[subject.as_given(name, own[name]) for name in subject.design.predictors] for own in given]
+        fitted = [""] * len(points)
+        if self.sheet.live:
+            places = [{self.along: self.sheet.near(2 + i, first), self.split: str(level)} for i in range(last + 1)]
+            rows = list(map(self.data.terms.formulas, places))
+            formulas = list(zip(*map(self.derivation.terms, rows), strict=True))
+            if formulas:
+                terms = subject.equations.terms(subject.xs_at(points)) - subject.equations.means
+                for column, values in zip(formulas, terms.T.tolist(), strict=True):
+                    store(self.sheet, "Term", list(map(Live, column, values)))
+            helpers = [self.sheet.near(2 + i, first + 1, first + len(formulas)) for i in range(last + 1)]
+            fitted = [self.derivation.at(row, helper)[0] for row, helper in zip(rows, helpers, strict=True)]
+        return xs, store(self.sheet, "Curve y", list(map(Live, fitted, self.fit.predict(points, False))))
+
+    def _through_rows(self, rows: np.ndarray) -> tuple[Numbers, Numbers]:
+        """These rows' fitted values, in the order of x."""
+        order, fitted = rows[np.argsort(self.subject.inputs[self.along][rows])].tolist(), self._cells("fitted")
+        xs = store(self.sheet, "x in order", [self._x_cells[i] for i in order])
+        return xs, store(self.sheet, "Fitted in order", [fitted[i] for i in order])
+
+    @cached_property
+    def _line(self) -> tuple[Numbers, Numbers]:
+        if self.is_smooth:
+            return self._curve(*self.data.ends(self.along))
+        return self._through_rows(np.arange(self.subject.count))
 
     def points_and_line(
         self, colour: str | None = None, line_colour: str = styles.ORANGE, name: str | None = None
     ) -> list[Plot]:
+        width = 1.25 if not self.is_smooth else 2 if self.subject.count <= 300 else 3.5
+        is_series = self.has_one_x or len(set(self.xs.values)) == self.subject.count  # one fitted value at each x
         return [
             Plot(self.xs, self.ys, colour or self.colour, name=name),
-            Plot(*self.curve, line_colour, 2 if self.subject.count <= 300 else 3.5),
+            Plot(*self._line, line_colour, width * is_series),
         ]
 
-    def add_fit(self, sheet: Sheet, place: Place) -> None:
-        if self.has_one_x:
-            title = (
-                f"The data and the fitted {'line' if self.fit.is_line else 'curve'}"
-                if self.fit.df is not None
-                else "The data"
-            )
-            charts.add_scatter(sheet, place, title + self.suffix, self.x_axis, self.y_axis, self.points_and_line())
-        else:
-            ends = self._ends("Observed = fitted")
-            plots = [Plot(self.fitted, self.ys, self.colour), Plot(ends, ends, styles.ORANGE, 2)]
-            charts.add_scatter(
-                sheet, place, "Observed against fitted" + self.suffix, Axis("Fitted"), self.y_axis, plots
-            )
+    def by_level(self) -> list[Plot]:
+        """Each level's points, and then each level's line."""
+        subject, terms, index = self.subject, self.data.terms, self._categories["input", self.split]
+        levels, keys = subject.levels[index], subject.inputs[self.split]
+        points, lines = [], []
+        for at, (level, colour) in enumerate(zip(levels, styles.SERIES_COLOURS, strict=False)):
+            cell, rows = terms.level(index, at), np.flatnonzero(keys == level)
+            tests = (terms.is_level(index, self.data.inputs(i), cell.formula) for i in range(subject.count))
+            cells = [
+                Live(f"IF({test},{y},NA())", y.value if key == level else None)
+                for test, y, key in zip(tests, self._y_cells, keys.tolist(), strict=True)
+            ]
+            name = subject.design.variables[index].levels[at]
+            points.append(Plot(self.xs, store(self.sheet, "y at a level", cells), colour, name=name))
+            if len(rows):  # a sample may lack the level
+                xs = subject.inputs[self.along][rows].tolist()
+                low, high = (Live(f"({end!r})", end) for end in (min(xs), max(xs)))
+                line = self._curve(low, high, cell) if self.is_smooth else self._through_rows(rows)
+                lines.append(Plot(*line, colour, 2.25 if self.is_smooth else 1.25))
+        return points + lines
 
-    def _ends(self, title: str) -> Numbers:
+    def segments(
+        self, title: str, xs: Sequence[Live], starts: Sequence[Live], ends: Sequence[Live]
+    ) -> tuple[Numbers, Numbers]:
+        """An upright line at each x."""
+        along = store(self.sheet, f"{title} x", [cell for x in xs for cell in (x, x, None)])
+        return along, store(
+            self.sheet, f"{title} y", [cell for pair in zip(starts, ends, strict=True) for cell in (*pair, None)]
+        )
+
+    def fitted_ends(self, title: str) -> Numbers:
         cells = self.rows.ref(FIRST_ROW, self.columns["fitted"], FIRST_ROW + self.subject.count - 1)
         values = self.subject.influence["fitted"]
         return store(self.sheet, title, [Live(f"MIN({cells})", min(values)), Live(f"MAX({cells})", max(values))])
@@ -115,14 +164,8 @@ class Plots:
         """One below another, as far as the fit has them."""
         places = (place._replace(row=place.row + index * (place.rows + 1)) for index in range(3))
         if self.has_one_x and self.subject.count <= SEGMENT_ROWS:
-            xs, ys = self._inputs(2, self.subject.xs[:, 0]), self._inputs(self.data.y_column, self.subject.y)
-            along = store(self.sheet, "Segment x", [cell for x in xs for cell in (x, x, None)])
-            up = store(
-                self.sheet,
-                "Segment y",
-                [cell for pair in zip(ys, self._cells("fitted"), strict=True) for cell in (*pair, None)],
-            )
-            plots = [Plot(along, up, styles.GREY, 1.25), *self.points_and_line()]
+            segments = self.segments("Segment", self._x_cells, self._y_cells, self._cells("fitted"))
+            plots = [Plot(*segments, styles.GREY, 1.25), *self.points_and_line()]
             charts.add_scatter(
                 sheet, next(places), "Each residual is a point's height above the fit", self.x_axis, self.y_axis, plots
             )
@@ -131,7 +174,9 @@ class Plots:
         second = next(places)
         if place.column == 1:  # a page break must not cut a chart
             sheet.page.row_breaks.append(Break(second.row - 1))
-        zero = Plot(self._ends("Fitted range"), store(self.sheet, "Zero", [Live("0", 0.0)] * 2), styles.ORANGE, 1.5)
+        zero = Plot(
+            self.fitted_ends("Fitted range"), store(self.sheet, "Zero", [Live("0", 0.0)] * 2), styles.ORANGE, 1.5
+        )
         plots = [Plot(self.fitted, store(self.sheet, "Residual", self._cells("residual")), self.colour), zero]
         charts.add_scatter(
             sheet,
@@ -150,7 +195,7 @@ class Plots:
             values = [value for value, random in zip(values, self.subject.rows.is_random, strict=True) if random]
         ordered = sorted(filter(is_number, values))
         quantiles = normal_quantiles(len(ordered))
-        count = store(self.sheet, "Count", [Live(f"COUNT({cells})", len(ordered))]).ref.rpartition(":")[0]
+        count = store(self.sheet, "Count", [Live(f"COUNT({cells})", len(ordered))]).first
         expected = store(
             self.sheet, "Normal quantile", [Live(f"NORMSINV({i + 0.5}/{count})", q) for i, q in enumerate(quantiles)]
         )

@@ -23,6 +23,9 @@ class Errors(NamedTuple):
     sigma: Live
     next_row: int
 
+    def t_value(self, level: float) -> str:
+        return f"TINV({1 - level:.15g},{self.df})"
+
 
 def write_residuals(sheet: Sheet, derivation: Derivation) -> Errors:
     data, subject = derivation.data, derivation.data.subject
@@ -34,7 +37,7 @@ def write_residuals(sheet: Sheet, derivation: Derivation) -> Errors:
     sheet.widen(SPAN, 17)
     sheet.fill(FIRST_ROW, 1, subject.rows.numbers, styles.QUIET._replace(align="left").showing("0"))
     ys = subject.y.tolist()
-    look = styles.NUMBER.showing(styles.input_format(ys, subject.fit.response in subject.fit.dates))
+    look = styles.NUMBER.showing(styles.input_format(ys, subject.is_date(subject.fit.response)))
     sheet.fill(FIRST_ROW, 2, [Live(data.if_used(i, data.y(i)), y) for i, y in enumerate(ys)], look)
     errors = _write_totals(sheet, derivation)
     _write_rows(sheet, derivation, errors)
@@ -71,7 +74,7 @@ def _write_totals(sheet: Sheet, derivation: Derivation) -> Errors:
     ss = sheet.put(
         row,
         COLUMNS["residual2"],
-        guarded(formula, fit.anova()[1]["ss"]),
+        guarded(formula, subject.sums["Residual"]),
         styles.TOTAL.showing(_squares_format(derivation)),
     )
 
@@ -91,7 +94,7 @@ def _write_totals(sheet: Sheet, derivation: Derivation) -> Errors:
     later, earlier = (_column(sheet, derivation, "residual", *skips) for skips in ((1, 0), (0, 1)))
     if subject.weights is not None:
         later, earlier = (
-            f"{cells}*SQRT({data.sheet.ref(FIRST_ROW + skip, data.last_column, row - 2 + skip)})"
+            f"{cells}*SQRT({data.sheet.ref(FIRST_ROW + skip, data.weight_column, row - 2 + skip)})"
             for cells, skip in ((later, 1), (earlier, 0))
         )
     watson = guarded(f"SUMPRODUCT(({later}-{earlier})^2)/{ss}", subject.durbin_watson if fit.sigma else None)

@@ -162,7 +162,7 @@ def _shown_width(value: Any, look: Look) -> float:
     form = look.number_format
     if form.startswith("yyyy"):
         return len(form) + 2
-    if "E" in form or form == "General":
+    if "E" in form or form in ("General", styles.P_VALUE):
         return 13
     decimals = len(form.partition(".")[2])
     return len(f"{value:,.{decimals}f}") * (1.1 if look.bold else 1) + 3

@@ -9,10 +9,11 @@ from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
 from regfuncs.report.live import is_number
 
 NAVY, BLUE, ORANGE, GREY, PALE_GREY = "1F3864", "2F6DB5", "D9730D", "6B7280", "E3E6EA"
-PALE_BLUE = "9DBFE6"
+PALE_BLUE, RED, PALE_RED, BLACK = "9DBFE6", "B3202C", "E39AA0", "111111"
 SERIES_COLOURS = (BLUE, ORANGE, "2E8B57", "B03060", "6A51A3", "8C6D31", "17A2B8", "555555", "C9A800", "E377C2")
 
-WHOLE, PROPORTION, P_VALUE = "#,##0", "0.0000", "[=0]0;[<0.0001]0.00E+00;0.0000"
+WHOLE, PROPORTION, P_VALUE, TEXT = "#,##0", "0.0000", '[<0.0001]"<0.0001";0.0000', "@"
+FIRST_DAY, LAST_DAY = 61, 2_958_465  # of Excel's calendar, but for the two months that it gets wrong
 _RULE, _FAINT = Side("thin", color=NAVY), Side("thin", color="C8CDD3")
 
 
@@ -41,6 +42,7 @@ class Look(NamedTuple):
 
 
 NUMBER = Look()
+WORKING = Look(number_format="0.0000E+00")  # of hidden cells. With General, a date's format would spread to them
 LABEL = Look(align="left")
 TITLE = Look(16, bold=True, colour=NAVY, align="left", wrap=True)
 EQUATION = Look(14, bold=True, colour=BLUE, align="left", wrap=True)
@@ -77,10 +79,16 @@ def format_for(size: float, finest: float = 0.0) -> str:
     return whole if decimals < 1 else f"{whole}.0{'?' * (decimals - 1)}"
 
 
+def column_format(size: float, finest: float = 0.0) -> str:
+    """As `format_for`, with the same decimals in every cell."""
+    form = format_for(size, finest).replace("?", "0")
+    return "0.0000E+00" if decimals_for(finest, 3) - decimals_for(size, 1) > 12 and finest else form
+
+
 def input_format(values: Iterable[float], is_date: bool) -> str:
     """Data as it was typed. Excel cannot show a date before March 1900, so those stay numbers."""
     values = list(values)
-    if is_date and all(61 <= value < 2_958_466 for value in values):
+    if is_date and all(FIRST_DAY <= value < LAST_DAY + 1 for value in values):
         return "yyyy-mm-dd" if all(value == int(value) for value in values) else "yyyy-mm-dd hh:mm:ss"
     if all(len(f"{value:.15g}") <= 10 for value in values):
         return "General"

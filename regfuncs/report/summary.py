@@ -1,26 +1,18 @@
-"""The Summary sheet: the equation, what it means, the chart, and the Analysis ToolPak's three tables."""
-
-from collections.abc import Sequence
-from typing import NamedTuple
+"""The Summary sheet: the equation, what it means, the chart, and the tables."""
 
 from regfuncs import tables
 from regfuncs.report import sentences, styles
 from regfuncs.report.charts import Place
-from regfuncs.report.derivation import Derivation
-from regfuncs.report.live import Live, guarded, text
-from regfuncs.report.plots import Plots
+from regfuncs.report.derivation import Data, Derivation
+from regfuncs.report.fit_chart import FitChart
+from regfuncs.report.live import Live, text, when
 from regfuncs.report.residuals import Errors
+from regfuncs.report.seal import Seal
 from regfuncs.report.sheet import Sheet
 from regfuncs.report.subject import Subject
+from regfuncs.report.summary_tables import Results, write_tables
 
 SPAN = 7
-
-
-class Results(NamedTuple):
-    n: Live
-    coefficients: list[Live]
-    r2: Live
-    p_value: Live
 
 
 def _write_title(sheet: Sheet, subject: Subject) -> None:
@@ -32,10 +24,12 @@ def _write_title(sheet: Sheet, subject: Subject) -> None:
         sheet.widen(column, 15.5 if column > 1 else 23)
 
 
-def _write_notes(sheet: Sheet, row: int, subject: Subject, *more: str) -> None:
-    fit = subject.fit
-    lines = [f"Source: {subject.source}. {tables.rows_sentence(fit) or ''}", *subject.notes, *more]
-    for offset, line in enumerate(lines):
+def _write_notes(sheet: Sheet, row: int, subject: Subject, n: Live | None = None, *more: str | Live | None) -> None:
+    source = f"Source: {subject.source}. {tables.rows_sentence(subject.fit) or ''}"
+    if n and subject.is_live:
+        dropped = text("Edits have since left out ", Live(f"({subject.count}-{n})", 0), " of those rows.")
+        more = (*more, when(f"{n}<{subject.count}", False, dropped, ""))
+    for offset, line in enumerate(filter(None, [source, *subject.notes, *more])):
         sheet.put(row + offset, 1, line, styles.NOTE, SPAN)
 
 
@@ -45,28 +39,35 @@ def write_no_fit(sheet: Sheet, subject: Subject) -> None:
     _write_notes(sheet, 5, subject)
 
 
-def write_summary(sheet: Sheet, derivation: Derivation, errors: Errors, plots: Plots) -> Results:
+def _legend(data: Data) -> str | Live:
+    """What the equation's letters stand for."""
+    subject, fit = data.subject, data.subject.fit
+    remarks = " Dates count as days since 1899-12-30." * bool(tables.units_sentence(fit))
+    remarks += " The fit is by weighted least squares." * (subject.weights is not None)
+    letters = {"y": data.y_name} if sentences.left_side(subject) == "y" else {}
+    letters |= {"x": data.x_names[0]} if subject.is_plain and len(data.x_names) == 1 else {}
+    if all(letter == name.value for letter, name in letters.items()):
+        return remarks.strip()
+    parts = [part for letter, name in letters.items() for part in (" and ", f"{letter} is ", name)]
+    return text(*parts[1:], f".{remarks}")
+
+
+def write_summary(sheet: Sheet, derivation: Derivation, errors: Errors, seal: Seal, chart: FitChart) -> Results:
     data, subject = derivation.data, derivation.data.subject
     _write_title(sheet, subject)
     sheet.put(2, 1, sentences.equation(derivation), styles.EQUATION, SPAN)
-    of_x: list[str | Live] = [" and x is ", data.x_names[0]] if len(data.x_names) == 1 else []
-    remarks = " Dates count as days since 1899-12-30." * bool(subject.fit.dates)
-    remarks += " The fit is by weighted least squares." * (subject.weights is not None)
-    is_obvious = data.y_name.value == "y" and (not of_x or data.x_names[0].value == "x")
-    sheet.put(
-        3, 1, remarks.strip() if is_obvious else text("y is ", data.y_name, *of_x, f".{remarks}"), styles.NOTE, SPAN
-    )
+    sheet.put(3, 1, _legend(data), styles.NOTE, SPAN)
 
     first_sentence = 5
     chart_row = first_sentence + len(sentences.readings(derivation, Live("", 0), Live("", 0))) + 1
     place = Place(chart_row, 1, SPAN, 20)
-    plots.add_fit(sheet, place)
-    results, end = _write_tables(sheet, chart_row + place.rows + 1, derivation, errors)
+    chart.add(sheet, place)
+    results, end = write_tables(sheet, chart_row + place.rows + 1, derivation, errors, seal)
     sheet.put(4, 1, sentences.caveat(derivation, errors, results.r2), styles.WARNING, SPAN)
     for row, sentence in enumerate(sentences.readings(derivation, results.r2, results.p_value), first_sentence):
         sheet.put(row, 1, sentence, styles.PROSE, SPAN)
     where = f" The data are on the sheet {data.sheet.page.title}." * subject.is_live
-    _write_notes(sheet, end + 1, subject, subject.liveness() + where)
+    _write_notes(sheet, end + 1, subject, results.n, tables.baselines_sentence(subject.fit), subject.liveness() + where)
 
     named = {"n": results.n, "r_squared": results.r2}
     named |= {"intercept": results.coefficients[0]} if subject.fit.model.has_intercept else {}
@@ -74,86 +75,3 @@ def write_summary(sheet: Sheet, derivation: Derivation, errors: Errors, plots: P
     for name, cell in named.items():
         sheet.name(name, cell, everywhere=subject.label is None)
     return results
-
-
-def _write_grid(
-    sheet: Sheet, row: int, grid: tables.Grid, formulas: Sequence[Sequence[str]], formats: Sequence[Sequence[str]]
-) -> list[list[Live]]:
-    """The core's table, with a formula for each of its numbers."""
-    sheet.headers(row, 1, [grid.title.replace("Coefficients", "Term"), *(grid.header[1:] or [""])], first_left=True)
-    cells = []
-    for at, ((label, *values), line, forms) in enumerate(zip(grid.rows, formulas, formats, strict=True), row + 1):
-        sheet.put(at, 1, label, styles.PROSE)
-        triples = enumerate(zip(line, values, forms, strict=False), 2)
-        cells.append(
-            [
-                sheet.put(at, column, guarded(formula, value), styles.NUMBER.showing(form))
-                for column, (formula, value, form) in triples
-            ]
-        )
-    return cells
-
-
-def _write_tables(sheet: Sheet, row: int, derivation: Derivation, errors: Errors) -> tuple[Results, int]:
-    subject = derivation.data.subject
-    fit, total, (ss, df, sigma, _) = subject.fit, derivation.ss_total, errors
-    terms = len(fit.model.terms)
-
-    r2 = sheet.ref(row + 2, 2)
-    formulas = [
-        [f"SQRT({r2})"],
-        [f"MAX(0,1-{ss}/{total})"],
-        [f"1-(1-{r2})*({df}+{terms})/{df}"],
-        [f"{sigma}+0"],
-        [str(derivation.n)],
-    ]
-    formats = [[styles.PROPORTION]] * 3 + [[styles.format_for(fit.sigma or subject.y_spread)], [styles.WHOLE]]
-    _, (r2_cell,), _, _, (n,) = _write_grid(sheet, row, tables.statistics_table(fit), formulas, formats)
-
-    row += 7
-    model_ss, model_ms, f, residual_ms = (
-        sheet.ref(row + 1, 3),
-        sheet.ref(row + 1, 4),
-        sheet.ref(row + 1, 5),
-        sheet.ref(row + 2, 4),
-    )
-    perfect = f"AND({ss}=0,{df}>0,{total}>0)"
-    formulas = [
-        [
-            f"{terms}+0*{df}",
-            f"MAX(0,{total}-{ss})",
-            f"{model_ss}/{terms}",
-            f"{model_ms}/{residual_ms}",
-            f"IF({perfect},0,FDIST({f}+0,{terms},{df}))",
-        ],
-        [f"{df}+0", f"{ss}+0", f"{ss}/{df}"],
-        [f"{df}+{terms}", f"{model_ss}+{ss}"],
-    ]
-    sums = styles.format_for(styles.magnitude([total.value]), fit.anova()[1]["ms"] or 0)
-    formats = [[styles.WHOLE, sums, sums, styles.format_for(max(fit.f_stat or 0, 1)), styles.P_VALUE]] * 3
-    p_value = _write_grid(sheet, row, tables.anova_table(fit), formulas, formats)[0][4]
-
-    row += 5
-    grid, formulas, formats = tables.terms_table(fit), [], []
-    lines = zip(
-        derivation.coefficients, derivation.variances, sentences.term_scales(derivation), fit.terms(), strict=True
-    )
-    for at, (cell, variance, scale, term) in enumerate(lines, row + 1):
-        estimate, error, t = (sheet.ref(at, column) for column in (2, 3, 4))
-        margin = f"TINV(0.05,{df})*{error}"
-        p = f'IF({error}=0,IF(ABS({estimate})>{scale * 1e-9:.0E},0,"n/a"),TDIST(ABS({t}),{df},2))'
-        formulas.append(
-            [
-                f"{cell}+0",
-                f"{sigma}*SQRT({variance})",
-                f"{estimate}/{error}",
-                p,
-                f"{estimate}-{margin}",
-                f"{estimate}+{margin}",
-            ]
-        )
-        size = styles.magnitude([term["estimate"], term["std_error"], scale / 1000])
-        form = styles.format_for(size, 10 * (term["std_error"] or 0))
-        formats.append([form, form, styles.format_for(max(abs(term["t_stat"] or 0), 10)), styles.P_VALUE, form, form])
-    coefficients = [line[0] for line in _write_grid(sheet, row, grid, formulas, formats)]
-    return Results(n, coefficients, r2_cell, p_value), row + len(grid.rows) + 1

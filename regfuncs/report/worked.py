@@ -5,18 +5,22 @@ from collections.abc import Sequence
 from regfuncs.core.equation import FEWEST_DIGITS, digits_needed
 from regfuncs.core.worked import Worked
 from regfuncs.report import styles
-from regfuncs.report.derivation import FIRST_ROW, HEADER_ROW, NOISE, Data, Derivation, legend, write_data, write_heading
+from regfuncs.report.derivation import FIRST_ROW, HEADER_ROW, NOISE, Data, Derivation, legend, write_heading
 from regfuncs.report.live import Live, factor, guarded, if_defined, number, text, written
 from regfuncs.report.sheet import Sheet
 from regfuncs.report.subject import Subject
+from regfuncs.report.terms import Terms
 from regfuncs.tables import WORKED_TITLES
 
-COLUMNS = {
-    name: column for column, name in enumerate(["x", "y", "dx", "dy", "dx2", "dy2", "dxdy", "x2", "y2", "xy"], 2)
-}
+DERIVED = "dx", "dy", "dx2", "dy2", "dxdy", "x2", "y2", "xy"
 SPAN = 11
 SHORTCUT_LOSS = 1e7  # beyond this ratio of Σx² to SS_X, the shortcut's subtraction leaves under eight digits
 LOST = "Left out: the two terms agree in so many digits that a spreadsheet would lose their difference."
+
+
+def columns_of(data: Data) -> dict[str, int]:
+    derived = {name: column for column, name in enumerate(DERIVED, data.last_column + 1)}
+    return {"x": data.x_columns[0], "y": data.y_column} | derived
 
 
 class Steps:
@@ -47,11 +51,12 @@ class Steps:
 
 def write_worked(sheet: Sheet, subject: Subject, copied: Data | None = None) -> tuple[Derivation, Steps]:
     total_row = FIRST_ROW + subject.count
-    data = write_data(sheet, subject, copied)
-    fit = subject.fit
+    data = Data(sheet, subject, Terms(subject))
+    data.write_inputs(copied)
+    data.write_made()
     note = f"{legend(subject)} {subject.liveness()} The steps start at row {total_row + 2}.".strip()
     write_heading(sheet, subject, "Answers" if copied else "How the line is found", note, SPAN)
-    worked = fit.worked(subject.rows.y, subject.predictors)
+    worked = subject.worked
     totals = _write_totals(data, worked)
     steps = Steps(sheet, total_row + 1)
     derivation, x_mean, y_mean = _write_steps(steps, data, worked, totals)
@@ -62,11 +67,14 @@ def write_worked(sheet: Sheet, subject: Subject, copied: Data | None = None) -> 
 def _write_totals(data: Data, worked: Worked) -> dict[str, Live]:
     sheet, row = data.sheet, FIRST_ROW + data.subject.count
     sheet.put(row, 1, "Σ, all rows" if data.subject.is_sample else "Σ", styles.TOTAL._replace(align="left"))
-    totals = {}
-    for name, column in COLUMNS.items():
+    totals, columns = {}, columns_of(data)
+    for column in range(2, data.last_column + 1):
+        sheet.put(row, column, None, styles.TOTAL)
+    for name, column in columns.items():
         formula, size = f"SUM({data.column(column)})", styles.magnitude(worked.columns[name].tolist())
         if name in ("x", "y"):
-            formula = f"SUMPRODUCT(--ISNUMBER({data.column(5 - column)}),{data.column(column)})"  # of complete pairs
+            other = data.column(columns["y" if name == "x" else "x"])
+            formula = f"SUMPRODUCT(--ISNUMBER({other}),{data.column(column)})"  # of complete pairs
         elif name in ("dx", "dy"):
             reach = styles.magnitude(worked.columns[name[1]].tolist()) * data.subject.count
             formula = f"ROUND({formula},{styles.decimals_for(reach, 13)})"  # 0, and not 4.4E-16
@@ -77,26 +85,26 @@ def _write_totals(data: Data, worked: Worked) -> dict[str, Live]:
 
 
 def _write_rows(data: Data, worked: Worked, x_mean: Live, y_mean: Live) -> None:
-    sheet = data.sheet
+    sheet, columns = data.sheet, columns_of(data)
     patterns = {"dx": f"{{x}}-{x_mean}", "dy": f"{{y}}-{y_mean}", "dx2": "{dx}^2", "dy2": "{dy}^2", "dxdy": "{dx}*{dy}"}
     patterns |= {"x2": "{x}^2", "y2": "{y}^2", "xy": "{x}*{y}"}
-    sheet.headers(HEADER_ROW, COLUMNS["dx"], [WORKED_TITLES[name] for name in patterns])
-    sheet.widen(COLUMNS["dxdy"], 15)
+    sheet.headers(HEADER_ROW, columns["dx"], [WORKED_TITLES[name] for name in patterns])
+    sheet.widen(columns["dxdy"], 15)
     cells = [
-        {name: sheet.near(FIRST_ROW + i, COLUMNS[name]) for name in ("x", "y", "dx", "dy")}
+        {name: sheet.near(FIRST_ROW + i, columns[name]) for name in ("x", "y", "dx", "dy")}
         for i in range(data.subject.count)
     ]
     for name, pattern in patterns.items():
         pattern, values = pattern.replace(sheet.prefix, ""), worked.columns[name].tolist()
         contents = [Live(data.if_used(i, pattern.format(**cells[i])), value) for i, value in enumerate(values)]
         sheet.fill(
-            FIRST_ROW, COLUMNS[name], contents, styles.NUMBER.showing(styles.format_for(styles.magnitude(values)))
+            FIRST_ROW, columns[name], contents, styles.NUMBER.showing(styles.format_for(styles.magnitude(values)))
         )
 
 
 def _write_steps(steps: Steps, data: Data, worked: Worked, totals: dict[str, Live]) -> tuple[Derivation, Live, Live]:
     subject, known = data.subject, worked.steps
-    low, high = subject.ranges[0]
+    low, high = subject.x_ranges[0]
     x_spread, y_spread = high - low or 1.0, subject.y_spread
     digits = (digits_needed(subject.fit.model) or 15) if known["slope"] is not None else FEWEST_DIGITS
 
@@ -113,7 +121,8 @@ def _write_steps(steps: Steps, data: Data, worked: Worked, totals: dict[str, Liv
         )
 
     steps.section("1. The means")
-    pairs = Live(f"SUMPRODUCT(ISNUMBER({data.column(2)})*ISNUMBER({data.column(3)}))", known["n"])
+    xs, ys = data.column(data.x_columns[0]), data.column(data.y_column)
+    pairs = Live(f"SUMPRODUCT(ISNUMBER({xs})*ISNUMBER({ys}))", known["n"])
     n = steps.add("Number of points", "n", "", pairs, styles.WHOLE)
     x_mean, y_mean = (
         step(
