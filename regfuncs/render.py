@@ -75,6 +75,8 @@ def _lead(fit: Solution) -> list[str]:
         equation,
         where,
         tables.baselines_sentence(fit),
+        tables.absorbed_sentence(fit),
+        tables.errors_sentence(fit),
         tables.caveat(fit),
         tables.units_sentence(fit),
         tables.rows_sentence(fit),
@@ -112,7 +114,8 @@ def brief_text(fits: Fits) -> str:
         return "\n".join(_lead(first))
     used, skipped = (sum(getattr(fit, count) or 0 for fit in fits.values()) for count in ("n", "n_skipped"))
     counts = f"{len(fits):,} groups: {used:,} rows used, {skipped:,} skipped for a missing value."
-    return "\n".join(printable(line) for line in (counts, tables.units_sentence(first), *first.notes) if line)
+    errors = first.model.errors and f"Standard errors are {tables.errors_name(first, with_lags=False)}."
+    return "\n".join(printable(line) for line in (counts, errors, tables.units_sentence(first), *first.notes) if line)
 
 
 def groups_json(fits: Fits, by: Sequence[str], predictions: Predictions) -> str:

@@ -8,6 +8,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from regfuncs.core.absorbed import level_counts
+from regfuncs.core.covariance import covariance_of
 from regfuncs.core.design import inputs_in
 from regfuncs.core.layout import Section
 from regfuncs.core.model import defined
@@ -28,6 +30,11 @@ CONSTANT_Y = " has the same value in every row, so r² and the p-value are undef
 NO_SPARE_ROWS = "The fit passes through every row, with none to spare for standard errors or p-values."
 NO_PREDICTION = "the fit has no rows like this"
 PERFECT_FIT = "The fit is perfect, so the standard errors are 0, and t and F are undefined."
+_NO_VARIANCE = (  # by how many ways the rows are clustered
+    "the variance is 0, since the fit leaves no residual where it would count",
+    "the variance is 0, since the terms account for the clusters",
+    "the two-way variance is negative or 0",
+)
 
 WORKED_TITLES = {
     "x": "x",
@@ -67,6 +74,7 @@ def statistics_table(fit: Solution) -> Grid:
         ("Multiple R", None if fit.r2 is None else math.sqrt(fit.r2)),
         ("R Square", fit.r2),
         ("Adjusted R Square", fit.adj_r2),
+        *([("Within R Square", fit.within_r2)] if fit.model.has_absorbed else []),
         ("Standard Error", fit.sigma),
         ("Observations", fit.n),
     ]
@@ -74,8 +82,9 @@ def statistics_table(fit: Solution) -> Grid:
 
 
 def anova_table(fit: Solution) -> Grid:
-    model, residual, total = fit.anova()
+    *absorbed, model, residual, total = fit.anova()
     rows: list[tuple[Cell, ...]] = [
+        *[(*row.values(), "", "") for row in absorbed],
         (*model.values(), fit.f_stat, fit.p_value),
         (*residual.values(), "", ""),
         (total["source"], total["df"], total["ss"], "", "", ""),
@@ -149,19 +158,72 @@ def caveat(fit: Solution) -> str | None:
     sentences = []
     if dropped := [term for term, value in zip(fit.model.terms, fit.coefficients, strict=True) if value is None]:
         subject = "it adds" if len(dropped) == 1 else "they add"
-        sentences.append(f"Left out {', '.join(dropped)}: {subject} nothing to the earlier terms (collinear).")
+        earlier = "absorbed effects and the earlier terms" if fit.model.has_absorbed else "earlier terms"
+        sentences.append(f"Left out {', '.join(dropped)}: {subject} nothing to the {earlier} (collinear).")
     if fit.r2 is None:
         sentences.append(fit.response + CONSTANT_Y)
     elif fit.df == 0:
         sentences.append(NO_SPARE_ROWS)
     elif fit.sigma == 0:
         sentences.append(PERFECT_FIT)
+    if fit.df and fit.model.errors:
+        sentences += filter(None, [_errors_caveat(fit)])
     return " ".join(sentences) or None
+
+
+def _errors_caveat(fit: Solution) -> str | None:
+    covariance, errors = covariance_of(fit.model), fit.std_errors
+    if fit.n_clusters == 1:
+        return "There is only one cluster, so the standard errors are undefined."
+    if covariance.has_full_leverage:
+        return (
+            f"A row has leverage 1, as the only row of a level has, so {fit.se.upper()} standard errors are undefined."
+            " HC1 does not depend on leverage."
+        )
+    if undefined := [term for term, value in fit.estimates.items() if value is not None and errors[term] is None]:
+        names = ", ".join(undefined[:5]) + f" and {len(undefined) - 5:,} more" * (len(undefined) > 5)
+        return f"The standard error of {names} is undefined: {_NO_VARIANCE[len(covariance.clusters)]}."
+    if fit.f_stat is None and fit.sigma and (tested := sum(value is not None for value in fit.coefficients)):
+        if fit.n_clusters and fit.n_clusters <= tested:
+            return f"F is undefined: {fit.n_clusters:,} clusters are too few to test {tested:,} terms together."
+        return "F is undefined: some mix of the terms has a variance that is negative or 0."
+    return None
+
+
+def errors_name(fit: Solution, with_lags: bool = True) -> str:
+    covariance = covariance_of(fit.model)
+    if covariance.kind == "cluster":
+        return f"clustered by {' and '.join(covariance.names)}"
+    if covariance.kind == "newey_west":
+        lags = covariance.lags if with_lags else None
+        return "Newey-West" + ("" if lags is None else f" with {lags:,} {'lag' if lags == 1 else 'lags'}")
+    return f"robust ({covariance.kind.upper()})" if fit.model.errors else covariance.kind
+
+
+def errors_sentence(fit: Solution) -> str | None:
+    """The kind of standard errors, unless they are classical."""
+    if not fit.model.errors or fit.df is None:
+        return None
+    covariance, detail = covariance_of(fit.model), ""
+    if covariance.clusters:
+        counts = " and ".join(f"{count:,}" for count in covariance.clusters)
+        detail = f" ({counts} {'cluster' if counts == '1' else 'clusters'})"
+    elif covariance.kind == "newey_west":
+        detail = f", in the order of {covariance.names[0] if covariance.names else 'the rows'}"
+    return f"Standard errors are {errors_name(fit)}{detail}."
+
+
+def absorbed_sentence(fit: Solution) -> str | None:
+    if not fit.model.has_absorbed or fit.df is None:
+        return None
+    factors = zip(fit.model.design.absorbed, level_counts(fit.model), strict=True)
+    named = [f"{factor.name} ({count:,} {'level' if count == 1 else 'levels'})" for factor, count in factors]
+    return f"The effects of {' and '.join(named)} are absorbed."
 
 
 def _outside_sentence(fit: Solution, index: int, rows: int) -> str:
     design = fit.model.design
-    name = design.variables[index].name if index >= 0 else fit.response if index == -1 else "a product"
+    name = design.named[index].name if index >= 0 else fit.response if index == -1 else "a product"
     advice = "Correct them, or leave them out."
     if re.search(r"\b(log\d*|ln)\(", name):
         advice = "A log needs values above 0: leave those rows out, or use log1p for zeros."

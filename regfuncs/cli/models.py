@@ -41,6 +41,10 @@ _MODEL_OPTIONS = (
     _single("--weights", metavar="COL", help="A column of weights."),
     click.option("--no-intercept", is_flag=True, help="Force the line through the origin."),
     _single("--degree", metavar="N", type=int, default=1, help="Fit a polynomial of this degree in one x."),
+    _single("--se", metavar="KIND", help="The standard errors: classical, robust, hc0 to hc3, or newey_west."),
+    click.option("--cluster", metavar="COL", multiple=True, help="Cluster the errors by this column, or by two."),
+    _single("--order-by", metavar="COL", help="The order of a series, for Newey-West errors. Default: the file's."),
+    _single("--lags", metavar="N", type=int, help="For Newey-West errors. Default: about 4(n/100)^(2/9)."),
     click.option(
         "--predict",
         metavar="X",
@@ -72,13 +76,14 @@ def _model_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _parsed(given: dict[str, Any]) -> tuple[Selection, ReadOptions, Options]:
-    options = Options(not given["no_intercept"], given["degree"])
-    wanted = Selection(given["y"], given["x"], given["weights"], given["by"])
+    options = Options(not given["no_intercept"], given["degree"], se=given["se"], lags=given["lags"])
+    others = {name: given[name] for name in ("weights", "by", "cluster", "order_by")}
+    wanted = Selection(given["y"], given["x"], **others)
     if given["formula"] is not None:
         if wanted.y or wanted.x:
             raise InputError("give a formula, or -y and -x, but not both; a formula goes in quotes")
         options.check_beside_formula()
-        wanted = of_formula(given["formula"], wanted.weights, wanted.by)
+        wanted = of_formula(given["formula"], **others)
     return wanted, ReadOptions(**{name: given[name] or None for name in ReadOptions.__annotations__}), options
 
 

@@ -12,11 +12,12 @@ from regfuncs.core.arrays import Column, address, describe
 from regfuncs.core.design import CATEGORY, DATE, NUMBER, Design, Term, from_json
 from regfuncs.core.encoding import Encoding
 from regfuncs.core.layout import OUTPUT_FIELDS, Kind, Output
-from regfuncs.core.levels import level_at, places_by_value
 from regfuncs.core.model import Model, critical_values
 from regfuncs.core.native import Routine
+from regfuncs.core.placing import Levels
 from regfuncs.core.plan import check_weights, raise_fault
 from regfuncs.core.program import Program, derive_from
+from regfuncs.core.restoring import restored
 from regfuncs.errors import InputError
 
 MOST_VALUES = 1 << 17  # terms are formed so many at a time, to stay in the cache
@@ -34,29 +35,35 @@ def evaluate(
     model: Model, output: Output, rows: Rows, level: float = 0.95, others: np.ndarray | None = None
 ) -> dict[str, np.ndarray]:
     """An array for each of the output's fields, with NaN for undefined. `others` has the address of each row's own
-    model, if those are like this one but for their numbers."""
+    model, if those are like this one but for their numbers and have no absorbed effects."""
     _check(model, output, rows)
-    count, step, numbers = len(rows.predictors[0].values), int(others is not None), np.frombuffer(model.numbers)
+    numbers = restored(model).numbers if model.has_absorbed else np.frombuffer(model.numbers)
+    count, step = len(rows.predictors[0].values), int(others is not None)
     models = np.array([address(numbers)]) if others is None else others
     critical = critical_values(models, level) if output == Output.INTERVAL else models  # then never read
     table = np.empty((len(OUTPUT_FIELDS[output]), count))
-    for start, columns in _parts(model, rows):
+    for start, columns in _parts(model, rows, output in (Output.FITTED, Output.INTERVAL)):
         places = struct.pack(f"{len(table)}q", *[address(values) + 8 * start for values in table])
         own = address(models) + 8 * start * step, step, address(critical) + 8 * start * step, places
         raise_fault(_evaluate.run(int(output), describe(columns), len(columns), 0, len(columns[0].values), *own))
     return dict(zip(OUTPUT_FIELDS[output], table, strict=True))
 
 
-def _parts(model: Model, rows: Rows) -> Iterator[tuple[int, list[Column]]]:
+def _parts(model: Model, rows: Rows, is_strict: bool) -> Iterator[tuple[int, list[Column]]]:
     """Each stretch's first row, and its terms, any left side and any weights."""
     weights = [rows.weights] if rows.weights else []
     if not model.recipe:
         yield 0, [*rows.predictors, *rows.observed, *weights]
         return
     stride = max(MOST_VALUES // len(model.terms), 256)
+    places = restored(model).places(rows.predictors) if model.has_absorbed else []
     for start in range(0, len(rows.predictors[0].values), stride):
         x, y, w = ([column.part(start, start + stride) for column in side] for side in (*rows[:2], weights))
-        yield start, form_terms(model, x, y) + w
+        columns, shown = form_terms(model, x, y), len(model.terms)
+        if places:
+            own = [levels[start : start + stride] for levels in places]
+            columns[shown:shown] = restored(model).terms(columns[:shown], own, is_strict)
+        yield start, columns + w
 
 
 def _check(model: Model, output: Output, rows: Rows) -> None:
@@ -84,6 +91,7 @@ def _check(model: Model, output: Output, rows: Rows) -> None:
 class _Recipe(NamedTuple):
     design: Design
     terms: list[Term]
+    levels: dict[int, Levels]
     program: bytes  # its outputs are each term's value, each category's key, and perhaps the response
 
 
@@ -95,17 +103,22 @@ def _recipe(text: str, with_response: bool) -> _Recipe:
         *dict.fromkeys(term.value for term in terms),
         *[design.variables[at].expression for at in design.categories],
     ]
-    return _Recipe(design, terms, Program(inputs).pack(outputs + [design.response.expression] * with_response))
+    levels = {at: Levels(design.variables[at]) for at in design.categories}
+    return _Recipe(design, terms, levels, Program(inputs).pack(outputs + [design.response.expression] * with_response))
 
 
 def form_terms(model: Model, predictors: list[Column], observed: list[Column]) -> list[Column]:
     """The design's columns, and then the left side if its inputs are given. An unknown level makes its row missing."""
-    design, terms, program = _recipe(model.recipe, bool(observed))
+    design, terms, levels, program = _recipe(model.recipe, bool(observed))
     given = dict(zip(design.predictors, predictors, strict=True))
     given |= {name: column for name, column in zip(design.observed, observed, strict=False) if name not in given}
     outputs = iter(derive_from(program, list(given.values())))
     values = dict(zip(dict.fromkeys(term.value for term in terms), outputs, strict=False))
-    places = {at: _places(design, at, keys, given) for at, keys in zip(design.categories, outputs, strict=False)}
+    columns = {("input", name): column for name, column in given.items()}
+    places = {
+        at: own.places(keys, columns.get(own.variable.expression))
+        for (at, own), keys in zip(levels.items(), outputs, strict=False)
+    }
     table = np.zeros((len(terms), len(predictors[0].values)), np.complex128)
     is_missing = np.zeros(table.shape[1], bool)
     for unknown in *[own < 0 for own in places.values()], *[~np.isfinite(value.real) for value in values.values()]:
@@ -115,20 +128,3 @@ def form_terms(model: Model, predictors: list[Column], observed: list[Column]) -
         np.copyto(column, values[term.value], where=inside)
     table[0, is_missing] = np.nan
     return [Column(column, Encoding(Kind.PAIR)) for column in (*table, *outputs)]
-
-
-def _places(design: Design, index: int, keys: np.ndarray, given: dict[str, Column]) -> np.ndarray:
-    """Each row's level, or -1."""
-    variable = design.variables[index]
-    column = given[variable.expression[1]] if variable.expression[0] == "input" else None
-    is_known, places = np.isfinite(keys.real), np.full(len(keys), -1)
-    present = keys[is_known]
-    distinct, codes = np.unique(present if present.imag.any() else present.real, return_inverse=True)
-    if column and column.labels:
-        texts = [column.labels.texts[int(key.real)] for key in distinct.tolist()]
-        levels = {level: place for place, level in enumerate(variable.levels)}
-    else:
-        texts = [level_at(variable, column.kind if column else NUMBER, key.real, key.imag) for key in distinct.tolist()]
-        levels = places_by_value(variable.levels)
-    places[is_known] = np.array([levels.get(text, -1) for text in texts], int)[codes]
-    return places

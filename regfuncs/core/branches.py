@@ -79,8 +79,8 @@ class Function:
 
     def slope_error(self, x: np.ndarray) -> np.ndarray:
         own = self.coordinates
-        mixes = covariance_of(self.model).root(own.basis[:-1, 1:-1][own.is_kept] * own.scales)
-        return np.linalg.norm(mixes @ self._terms(x)[1], axis=0)
+        mixes = own.basis[:-1, 1:-1][own.is_kept] * own.scales
+        return covariance_of(self.model).std_errors(mixes @ self._terms(x)[1])
 
     def roots(self, y: np.ndarray) -> np.ndarray:
         """A row for each branch that passes through the data, with NaN where it does not reach y."""

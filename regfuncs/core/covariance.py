@@ -2,14 +2,26 @@
 
 import functools
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from regfuncs.core import kernels
 from regfuncs.core.arrays import address
-from regfuncs.core.layout import WIDTH, Head
-from regfuncs.core.model import Model, defined
+from regfuncs.core.layout import (
+    CANCELLED,
+    FAINT_VARIANCE,
+    HAS_COVARIANCE,
+    NAME_SEPARATOR,
+    WIDTH,
+    ErrorKind,
+    Head,
+    Section,
+    Spread,
+    Stat,
+)
+from regfuncs.core.model import Model, defined, section
 from regfuncs.core.native import Routine
 from regfuncs.core.worked import raw_basis
 
@@ -17,29 +29,91 @@ _upper_tail = Routine(kernels.inference.upper_tail, 1)
 
 
 class Covariance(NamedTuple):
-    """Of the coordinates. The classical one is σ² times the identity."""
+    """Of the coordinates: σ² times `matrix`, which for the classical one is the identity."""
 
     kind: str
     sigma: float
     df: float
+    matrix: np.ndarray | None = None
+    names: Sequence[str] = ()  # of the clusters or the order
+    clusters: tuple[int, ...] = ()  # how many there are, each way
+    lags: int | None = None
+    has_full_leverage: bool = False
 
-    def root(self, directions: np.ndarray) -> np.ndarray:
-        """A matrix whose columns' products are the covariances of these mixes of the coordinates."""
-        return self.sigma * directions
+    def of(self, directions: np.ndarray) -> np.ndarray:
+        """The covariances of these mixes of the coordinates, with NaN for any that has no standard error."""
+        root, is_known = self.sigma * directions, ~np.isnan(self.std_errors(directions))
+        with np.errstate(all="ignore"):
+            products = root.T @ (root if self.matrix is None else self.matrix @ root)
+        return np.where(is_known & is_known[:, None], (products + products.T) / 2, np.nan)
+
+    def std_errors(self, directions: np.ndarray) -> np.ndarray:
+        """A sandwich's variance is undefined if it is negative, or is only what is left of parts that cancel."""
+        sizes = np.maximum(np.abs(directions).max(0, initial=0), 1e-300)  # their squares might overflow
+        directions = directions / sizes
+        variances = classical = np.square(directions).sum(0)
+        if self.matrix is not None:
+            variances = (directions * (self.matrix @ directions)).sum(0)
+            is_sound = (variances >= self._noise(directions) + FAINT_VARIANCE * classical) | (not self.sigma)
+            variances = np.where(is_sound, variances, np.nan)
+        return self.sigma * sizes * np.sqrt(variances)
+
+    def _noise(self, directions: np.ndarray) -> np.ndarray:
+        return CANCELLED * np.square(np.sqrt(np.abs(np.diagonal(self.matrix))) @ np.abs(directions))  # type: ignore[arg-type]
 
     def wald(self, directions: np.ndarray, values: np.ndarray) -> tuple[float | None, float | None]:
         """F and its p-value, for the hypothesis that independent mixes which have these values are 0."""
-        count, (_, triangle) = directions.shape[1], np.linalg.qr(np.nan_to_num(self.root(directions)))
+        count, (axes, triangle) = directions.shape[1], np.linalg.qr(np.nan_to_num(self.sigma * directions))
         if not count or not np.diagonal(triangle).all():
             return None, None
-        f_stat = float(np.square(np.linalg.solve(triangle.T, values)).sum()) / count
+        values = np.linalg.solve(triangle.T, values)
+        if self.matrix is not None:
+            if (self.clusters and count > self.df) or not np.isfinite(self.matrix).all():
+                return None, None
+            variances, turn = np.linalg.eigh(axes.T @ self.matrix @ axes)
+            if (variances < np.maximum(self._noise(axes @ turn), CANCELLED * variances[-1]) + FAINT_VARIANCE).any():
+                return None, None
+            values = turn.T @ values / np.sqrt(variances)
+        f_stat = float(np.square(values).sum()) / count
         arguments = np.repeat([f_stat, count, self.df], WIDTH)
         _upper_tail.run(address(arguments))
         return defined(f_stat), defined(float(arguments[0]))
 
 
 def covariance_of(model: Model) -> Covariance:
-    return Covariance("classical", model.words[Head.sigma], model.words[Head.df])
+    sigma = model.words[Head.sigma]
+    if not model.errors:
+        return Covariance(ErrorKind.classical.name, sigma, model.words[Head.df])
+    words, size = np.frombuffer(model.numbers)[model.offsets.words :], len(model.terms) + 1
+    matrix, lower = np.empty((size, size)), np.tril_indices(size)
+    matrix[lower] = matrix.T[lower] = words[Spread.matrix : Spread.matrix + len(lower[0])]
+    is_kept = np.asarray(model.words[model.offsets.pivots : model.offsets.basis]) > 0
+    _, _, df, *counts, lags, has_full_leverage = words[: Spread.matrix].tolist()
+    kind, *names = model.errors.split(NAME_SEPARATOR)
+    clusters = tuple(int(count) for count in counts if math.isfinite(count))
+    lags = int(lags) if math.isfinite(lags) else None
+    return Covariance(kind, sigma, df, matrix[is_kept][:, is_kept], names, clusters, lags, has_full_leverage > 0)
+
+
+def with_covariance(stats: bytes, model: Model, header: Sequence[float], matrix: np.ndarray) -> tuple[bytes, Model]:
+    """A classical fit restated for a sandwich. `header` has `Spread`'s words from `df` on."""
+    words, offsets, values = np.frombuffer(model.numbers), model.offsets, np.frombuffer(stats).copy()
+    head, stored = (
+        words[: offsets.words].copy(),
+        section(Section.COVARIANCE, [*header, *matrix[np.tril_indices(len(matrix))]]),
+    )
+    head[Head.flags] = int(head[Head.flags]) | HAS_COVARIANCE
+    if not math.isnan(head[Head.rank]):
+        restated = model._replace(numbers=head.tobytes() + stored)
+        coordinates, covariance = Coordinates(restated), covariance_of(restated)
+        errors = head[offsets.errors : offsets.reaches]
+        errors[:] = np.where(coordinates.is_kept, covariance.std_errors(coordinates.to_coefficients), np.nan)
+        tested = np.identity(len(coordinates.scales))[:, model.has_intercept :]
+        test = covariance.wald(tested, coordinates.fitted[model.has_intercept :])
+        if covariance.sigma or np.isnan(errors).all():  # a perfect fit keeps its p-value of 0
+            values[[Stat.f_stat, Stat.p_value]] = np.array(test, float)
+        values[[Stat.intercept_se, Stat.slope_se]] = errors[:2]
+    return values.tobytes(), model._replace(numbers=b"".join([head.data, stored, words[offsets.words :].data]))
 
 
 class Coordinates:
@@ -78,7 +152,6 @@ def covariance_matrix(model: Model) -> np.ndarray:
     if math.isnan(model.words[Head.rank]):
         return np.full((size - first, size - first), np.nan)
     coordinates = Coordinates(model)
-    root = covariance_of(model).root(coordinates.to_coefficients)
-    root[:, ~coordinates.is_kept] = np.nan
-    with np.errstate(all="ignore"):
-        return (root.T @ root)[first:, first:]
+    matrix = covariance_of(model).of(coordinates.to_coefficients)
+    matrix[~coordinates.is_kept] = matrix[:, ~coordinates.is_kept] = np.nan
+    return matrix[first:, first:]

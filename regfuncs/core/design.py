@@ -15,6 +15,7 @@ Expression: TypeAlias = tuple[Any, ...]
 
 NUMBER, DATE, CATEGORY, UNKNOWN = KIND_LETTERS  # the kinds of input
 ONE: Expression = ("number", 1.0)
+_VARIABLES = "variables", "absorbed"
 CALENDARS = {
     "month": ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"),
     "quarter": ("Q1", "Q2", "Q3", "Q4"),
@@ -79,10 +80,16 @@ class Design(NamedTuple):
     effects: tuple[tuple[int, ...], ...]  # each is the product of some variables
     intercept: bool = True
     kinds: str = ""  # a letter for each of `inputs`, once they are known
+    absorbed: tuple[Variable, ...] = ()  # categories that get no terms. Their levels are kept with the numbers
+
+    @property
+    def named(self) -> tuple[Variable, ...]:
+        """Every variable on the right side."""
+        return self.variables + self.absorbed
 
     @property
     def predictors(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(name for variable in self.variables for name in inputs_in(variable.expression)))
+        return tuple(dict.fromkeys(name for variable in self.named for name in inputs_in(variable.expression)))
 
     @property
     def observed(self) -> tuple[str, ...]:
@@ -105,7 +112,7 @@ class Design(NamedTuple):
     @property
     def computed(self) -> set[str]:
         """The inputs that must be numbers or dates."""
-        worked = [part.expression for variable in self.variables for part in variable.parts]
+        worked = [part.expression for variable in self.named for part in variable.parts]
         return {*self.observed, *[name for part in worked if part[0] != "input" for name in inputs_in(part)]}
 
     @property
@@ -123,7 +130,7 @@ class Design(NamedTuple):
             if known[name] == CATEGORY:
                 role = "the left side" if name in self.observed else "a transform"
                 raise InputError(f"{name!r} is text or a category, and {role} needs numbers; convert it first")
-        for variable in self.variables:
+        for variable in self.named:
             if variable.expression[0] in CALENDARS and known[variable.expression[1][1]] not in (DATE, UNKNOWN):
                 raise InputError(f"{variable.name} needs dates; for numbers that stand for categories use C(…)")
         return self._replace(kinds=kinds)
@@ -133,7 +140,7 @@ class Design(NamedTuple):
         is_bare = all(part.expression[0] == "input" for part in (self.response, *[v.parts[0] for v in self.variables]))
         if not is_bare or self.categories or self.effects != tuple((index,) for index in range(len(self.variables))):
             return None
-        if len(self.inputs) != len(self.variables) + 1:
+        if self.absorbed or len(self.inputs) != len(self.variables) + 1:
             return None
         degree = max(len(variable.parts) for variable in self.variables)
         # Only a program sums the logs of the weights, which the likelihood needs.
@@ -178,8 +185,8 @@ class Design(NamedTuple):
         return range(has_margin and (self.intercept or (place, index) != first), len(self.variables[index].levels))
 
     def to_json(self) -> str:
-        fields = self._asdict() | {"variables": [variable._asdict() for variable in self.variables]}
-        return json.dumps(fields, separators=(",", ":"))
+        fields = self._asdict() | {name: [own._asdict() for own in getattr(self, name)] for name in _VARIABLES}
+        return json.dumps({name: own for name, own in fields.items() if own != []}, separators=(",", ":"))
 
 
 def _product(parts: Sequence[Part]) -> Expression:
@@ -189,7 +196,8 @@ def _product(parts: Sequence[Part]) -> Expression:
 def too_many_terms(name: str, count: str) -> str:
     return (
         f"{name} has so many levels that the model would have {count} terms, and the limit is {MAX_TERMS:,}; merge some"
-        " levels, or fit each group separately. If it is meant to be numbers, convert it first"
+        " levels, absorb it with y ~ x | …, or fit each group separately. If it is meant to be numbers, convert it"
+        " first"
     )
 
 
@@ -200,8 +208,9 @@ def _tupled(value: Any) -> Any:
 @functools.lru_cache(maxsize=256)
 def from_json(text: str) -> Design:
     fields = {name: _tupled(value) for name, value in json.loads(text).items()}
-    variables = [Variable(**{name: _tupled(value) for name, value in own.items()}) for own in fields["variables"]]
-    fields["variables"] = tuple(own._replace(parts=tuple(Part(*part) for part in own.parts)) for own in variables)
+    for role in _VARIABLES:
+        variables = [Variable(**{name: _tupled(value) for name, value in own.items()}) for own in fields.get(role, ())]
+        fields[role] = tuple(own._replace(parts=tuple(Part(*part) for part in own.parts)) for own in variables)
     fields["response"] = Part(*fields["response"])
     return Design(**fields)
 

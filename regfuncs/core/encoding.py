@@ -17,7 +17,7 @@ _SIZES = {
     2: (Kind.INT16, Kind.UINT16),
     4: (Kind.FLOAT32, Kind.INT32, Kind.UINT32, Kind.DAYS),
     8: (Kind.FLOAT64, Kind.INT64, Kind.UINT64, Kind.TICKS, Kind.MISSING),
-    16: (Kind.INT128, Kind.UINT128, Kind.BIGNUM, Kind.PAIR, Kind.TEXT),
+    16: (Kind.INT128, Kind.UINT128, Kind.BIGNUM, Kind.PAIR, Kind.TEXT, Kind.OPAQUE),
 }
 SIZE = {kind: size for size, kinds in _SIZES.items() for kind in kinds}
 _ROUNDING = {Kind.FLOAT32: 2.0**-24, Kind.FLOAT64: 2.0**-53}

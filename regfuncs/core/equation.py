@@ -61,6 +61,8 @@ def _write(model: Model, coefficients: Sequence[float], names: Sequence[str], di
     order += [(0, "")] * model.has_intercept
     text = "".join(_signed(coefficients[at], digits) + name for at, name in order if math.isfinite(coefficients[at]))
     left = model.response if model.recipe and model.design.response.expression[0] != "input" else "y"
+    if model.has_absorbed:
+        text += "".join(f" + effect[{factor.name}]" for factor in model.design.absorbed)
     return f"{left} = " + ("-" if text.startswith(" -") else "") + text[3:]
 
 

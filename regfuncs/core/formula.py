@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, NoReturn
 
-from regfuncs.core.design import CALENDARS, Design, Part, Variable, bare, powers
-from regfuncs.core.layout import MAX_DEGREE, MAX_TERMS
+from regfuncs.core.design import CALENDARS, Design, Expression, Part, Variable, bare, inputs_in, powers
+from regfuncs.core.layout import MAX_DEGREE, MAX_FACTORS, MAX_TERMS
 from regfuncs.errors import InputError
 
 MAX_LENGTH, MAX_DEPTH = 10_000, 50
@@ -18,6 +18,8 @@ _TOKEN = re.compile(
     r"""|(?P<name>[^\W\d][^\s\x00-\x2d/:-@\[-^`{-\x7f]*)|`(?P<quoted>(?:[^`]|``)+)`"""
     r"""|(?P<text>'(?:[^']|'')*'|"(?:[^"]|"")*")|(?P<sign>\*\*|\S))"""
 )
+
+_ONLY_SUMS = "absorbed categories are joined by +; to absorb their combinations, make one column of them"
 
 Effects = list[frozenset[int]]
 
@@ -66,12 +68,12 @@ class _Parser:
         left = Design("", self.response, (), ()).observed
         if not left:
             self.fail("the left side names no column", self.tokens[0])
-        self.columns = [name for name in self.columns if name not in left]
         self.expect("~", "~ between the response and the predictors")
+        absorbed = self.absorbed()
+        taken = Design("", self.response, (), (), absorbed=absorbed).inputs
+        self.columns = [name for name in self.columns if name not in taken]
         effects, intercept = self.sum()
-        if self.peek("|"):
-            self.fail("absorbed effects are not available; add them as categories, with + C(…)")
-        if self.next.kind != "end":
+        if self.next.kind != "end" and not self.peek("|"):
             self.fail("/ is for numbers, inside I(…)" if self.peek("/") else "expected +, -, * or : here")
         own = frozenset([self.variables.get(Variable(self.response.name, (self.response,)), -1)])
         if not (effects := [effect for effect in effects if effect != own]):  # as in R, y does not predict itself
@@ -80,7 +82,28 @@ class _Parser:
         used, variables = sorted({index for effect in effects for index in effect}), list(self.variables)
         ordered = tuple(tuple(sorted(map(used.index, effect))) for effect in effects)
         chosen = tuple(variables[index] for index in used)
-        return Design(self.formula.strip(), self.response, chosen, ordered, intercept is not False)
+        # Absorbed effects span the constant, so categories are coded as with an intercept.
+        has_intercept = intercept is not False or bool(absorbed)
+        return Design(self.formula.strip(), self.response, chosen, ordered, has_intercept, absorbed=absorbed)
+
+    def absorbed(self) -> tuple[Variable, ...]:
+        """What follows a bar. It is read ahead, since a dot leaves its columns out."""
+        start, factors = self.at, dict[Expression, Variable]()
+        while self.next.kind != "end" and not self.peek("|"):
+            self.at += 1
+        while self.take("+" if factors else "|"):
+            token, variable = self.next, self.variable()
+            if variable.expression[0] == "^" or self.peek("^"):
+                self.fail(_ONLY_SUMS, token)
+            if len(variable.parts) > 1 or not any(inputs_in(variable.expression)):
+                self.fail("only categories can be absorbed, as in | firm + year", token)
+            factors[variable.expression] = variable._replace(is_category=True, baseline=None)
+            if len(factors) > MAX_FACTORS:
+                self.fail(f"the limit is {MAX_FACTORS} absorbed factors", token)
+        if self.next.kind != "end":
+            self.fail(_ONLY_SUMS)
+        self.at = start
+        return tuple(factors.values())
 
     @property
     def next(self) -> Token:

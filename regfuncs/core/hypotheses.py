@@ -19,7 +19,8 @@ DEPENDENT = 1e-9  # of a column's length
 
 def summary(model: Model) -> dict[str, Any]:
     """The likelihood is R's: normal, with σ counted as a parameter."""
-    rank, squares = model.words[Head.rank], model.words[Head.ss_residual]
+    rank, squares = model.words[Head.rank] + model.absorbed[0], model.words[Head.ss_residual]
+    explained, covariance = model.words[Head.ss_model], covariance_of(model)
     n = rank + model.words[Head.df]
     (log_weights,) = model.section(Section.LOG_WEIGHTS) or [math.nan if model.is_weighted else 0.0]
     likelihood = (
@@ -27,9 +28,9 @@ def summary(model: Model) -> dict[str, Any]:
     )
     return {
         "formula": model.design.formula,
-        "se": covariance_of(model).kind,
-        "n_clusters": None,
-        "within_r2": None,
+        "se": covariance.kind,
+        "n_clusters": min(covariance.clusters, default=None),
+        "within_r2": explained / (explained + squares) if model.has_absorbed and explained + squares > 0 else None,
         "log_likelihood": defined(likelihood),
         "aic": defined(2 * (rank + 1 - likelihood)),
         "bic": defined(math.log(n) * (rank + 1) - 2 * likelihood),
@@ -58,10 +59,11 @@ def effects(model: Model) -> list[dict[str, Any]]:
         dict.fromkeys(("effect", "df", "ss", "f_stat", "p_value", "vif")) | {"effect": design.effect_name(index)}
         for index in range(len(design.effects))
     ]
-    if math.isnan(model.words[Head.rank]):
+    if not model.words[Head.rank] > 0:
         return rows
     coordinates, owners = Coordinates(model), np.array([term.effect for term in design.terms()])
     columns, fitted, is_kept = _unit(coordinates.columns), coordinates.fitted, coordinates.is_kept[1:]
+    covariance = covariance_of(model)
     tolerance, volume = 0 if is_kept.all() else DEPENDENT, _log_volume(columns[:, is_kept])
     for index, (row, effect) in enumerate(zip(rows, design.effects, strict=True)):
         is_own, contains = owners == index, np.array([set(effect) <= set(other) for other in design.effects])[owners]
@@ -69,8 +71,8 @@ def effects(model: Model) -> list[dict[str, Any]]:
         own = _span(columns[:, is_own] - others @ (others.T @ columns[:, is_own]), tolerance)
         values = own.T @ fitted
         row["df"], row["ss"] = own.shape[1], defined(float(values @ values))
-        row["f_stat"], row["p_value"] = covariance_of(model).wald(own, values)
-        if model.has_intercept and (is_own & is_kept).any():
+        row["f_stat"], row["p_value"] = covariance.wald(own, values)
+        if design.intercept and (is_own & is_kept).any():
             apart = _log_volume(columns[:, is_own & is_kept]) + _log_volume(columns[:, ~is_own & is_kept])
             row["vif"] = max(math.exp(min(2 * (apart - volume), 700)), 1.0)
     return rows
@@ -98,7 +100,7 @@ def test(model: Model, hypotheses: Sequence[str]) -> dict[str, Any]:
             raise InputError(f"the hypothesis {hypotheses[index]!r} contradicts the others; leave one out")
     if len(hypotheses) == 1:
         result["estimate"] = defined(float(values[0]))
-        result["std_error"] = defined(float(np.linalg.norm(covariance.root(directions))))
+        result["std_error"] = defined(float(covariance.std_errors(directions)[0]))
     result["f_stat"], result["p_value"] = covariance.wald(directions[:, independent], values[independent])
     return result | {"df1": len(independent), "df2": int(covariance.df)}
 

@@ -35,6 +35,7 @@ class Kind(enum.IntEnum):
     PAIR = enum.auto()  # a double-double: two float64
     MISSING = enum.auto()  # no values at all
     TEXT = enum.auto()  # a 16-byte string header. As a number it is 0, if it is present
+    OPAQUE = enum.auto()  # 16 bytes that only name a cluster, such as a UUID. As a number it is like text
 
 
 def record(integers: str, floats: str = "") -> np.dtype:
@@ -45,18 +46,22 @@ def record(integers: str, floats: str = "") -> np.dtype:
 # stored value · prescale, which is exact; the real value is that · factor + origin.
 COLUMN = record("data stride selection validity kind size", "prescale factor factor_low origin rounding")
 
-# What to fit. In memory it is followed by a COLUMN for each of x1…xk, y and, if weighted, the weight.
+# What to fit. In memory it is followed by a COLUMN for each of x1…xk, y, any weight, and the `guards`: clusters or an
+# order, without which a row is skipped. If a factor of so many `levels` has been swept out of the sums, the state has
+# each column's sum of squares between them at `between_at`, and its first `hidden` terms are other factors' levels.
 PLAN = record(
-    "predictors degree terms intercept weighted flags min_n scaled"
+    "predictors degree terms intercept weighted guards flags min_n scaled levels hidden between_at"
     " entries count_at low_at shift_at anchor_at pending_at state_words model_words"
 )
 
 
 # A design's arithmetic. In memory it is followed by its STEP records, by lists of integers, and for fitting by the PLAN
 # of the terms that have no category. `outputs_at` and `groups_at` are places in the lists, `one` is the slot of the
-# constant, `inner_at` is where a state keeps that plan's, and `held` is the address of a count of bytes.
+# constant, `inner_at` and `absorbed_at` are places in a state, and `held` is the address of a count of bytes. A GROUP
+# for each of the absorbed `factors` follows the others. Columns for the `guards` follow the inputs.
 PROGRAM = record(
-    "inputs steps outputs outputs_at lists_at plan_at weighted dense width groups groups_at most_keys one inner_at held"
+    "inputs steps outputs outputs_at lists_at plan_at weighted guards dense width groups factors groups_at most_keys"
+    " one inner_at absorbed_at held"
 )
 STEP = record("operation first second", "number")
 Operation = enum.IntEnum(
@@ -70,7 +75,40 @@ STATE_HEAD = record("table used outside culprit", "log_weights")
 TABLE = record("newest cells terms mask")  # followed by mask + 1 buckets
 CELL = record("previous hash group first rows length size")
 MAX_SUMMED = 4096  # terms in cells, baselines included
-MAX_HELD = 4 * 1024**3  # bytes in all the cells in a process
+MAX_HELD = 4 * 1024**3  # bytes that all the states in a process own
+INLINE = 12  # bytes of text that a key holds itself
+
+# A table that numbers its keys as they come. A key has `parts` of 16 bytes, each a double-double or, if its bit in
+# `texts` is set, a string header whose pointer counts from `text`. Each key has `words` doubles of `payload`.
+KEYED = record("parts texts words held buckets mask count room keys payload text text_used text_room")
+# From `absorbed_at`, a state has an origin for the plain columns, a KEYED for each factor, and a square of LOGs: at
+# (a, b) one of the weights in which factors a < b meet, and at (a, a) one of a's sums with the cells' terms.
+LOG = record("entries count room")  # an entry is two 32-bit numbers, the second first, and a double
+MAX_FACTORS = 20
+MAX_ABSORBED = 2000  # levels, besides those of the factor that has most
+# One factor's sums with the columns of a design. Each LINK is a LOG in order of its `side`, and maps the other's
+# numbers to columns, or to -1. `places` does that for the payload's lanes, which lack `offsets` times the weight.
+WALK = record("first stop payload width places offsets links links_at columns")
+LINK = record("entries count side places")
+
+# What the second pass needs of a fit, in one block of memory. Each `_at` is an offset from its start. A mix is
+# `outputs` hi parts and as many lo parts: a column's share in the residual, the `shown` coordinates, and any others.
+STAGE = record(
+    "size token fingerprint outputs shown degree kind ring centres_at mixes_at precisions_at lookups_at work_words"
+    " notes_at"
+)
+LOOKUP = record("count keys_at text_at mixes_at seen_at")  # for each GROUP; `seen_at` is in the work area
+# The second pass's state. A KEYED follows for each GROUP, each of two clusterings, and their intersections.
+SCORED = record("stage work used summed crossed has_full_leverage", "last_high last_low")
+ErrorKind = enum.IntEnum("ErrorKind", "classical hc0 hc1 hc2 hc3 cluster newey_west", start=0)
+
+
+def score_offsets(shown: int, ring: int) -> tuple[int, int, int, int, int]:
+    """A score's width, and where the work area has the scores' total, their moving sum, the latest, and its end. It
+    starts with their products. All but the latest have hi parts and then lo parts."""
+    width = (shown + WIDTH) & -WIDTH
+    total_at = 2 * width * width
+    return width, total_at, total_at + 2 * width, total_at + 4 * width, total_at + (4 + ring) * width
 
 
 def state_offsets(predictors: int, degree: int, weighted: bool) -> dict[str, int]:
@@ -114,12 +152,17 @@ MODEL_VERSION = 2
 Head = enum.IntEnum("Head", "terms degree flags rank df sigma ss_model ss_residual y_spread", start=0)
 HEAD_WORDS = len(Head)
 HAS_INTERCEPT, IS_WEIGHTED, IS_NAMED, HAS_KINDS, HAS_DESIGN = 1, 2, 4, 8, 16
-KNOWN_FLAGS = 31
-Section = enum.IntEnum("Section", "RANGES LOG_WEIGHTS OUTSIDE")
+HAS_COVARIANCE, HAS_ABSORBED, KNOWN_FLAGS = 32, 64, 127
+Section = enum.IntEnum("Section", "RANGES LOG_WEIGHTS OUTSIDE COVARIANCE ABSORBED")
+# The covariance is the first section. These are its first words, and its lower triangle follows.
+Spread = enum.IntEnum("Spread", "tag count df first_clusters second_clusters lags full_leverage matrix", start=0)
+CANCELLED, FAINT_VARIANCE = 2.0**-44, 2.0**-80  # a variance this small beside its parts, or the classical one, is noise
 NAME_SEPARATOR, RECORD_SEPARATOR = "\x1f", "\x1e"  # in the stored text
 KIND_LETTERS = "n", "d", "c", "?"  # there too: a number, a date, a category, and unknown
 INTERCEPT_TERM = "(Intercept)"
 MAX_PREDICTORS, MAX_DEGREE, MAX_TERMS = 200, 20, 2000
+STRAY = 2.0**-30  # a row this far from the fitted rows' collinearity does not share it
+FULL_LEVERAGE = 2.0**-50  # with 1 − h below this, the fit passes through the row whatever its y
 TRACE = 1e-12  # a term this small beside y's spread is only the trace of the inputs' rounding
 
 
@@ -175,3 +218,7 @@ class Fault(enum.IntEnum):
     OUT_OF_MEMORY = 2
     TOO_MANY_LEVELS = 3
     TOO_MUCH_HELD = 4
+    TOO_MANY_ABSORBED = 5
+    TIED_ORDER = 6
+    OTHER_ROWS = 7
+    MISUSED = 8

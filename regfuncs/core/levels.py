@@ -73,6 +73,10 @@ def check_is_text(name: str, texts: Sequence[str]) -> None:
         )
 
 
+def too_close(variable: Variable) -> InputError:
+    return InputError(f"{variable.name} has values that differ only in their last digits; round them")
+
+
 def with_baseline(variable: Variable, levels: Sequence[str]) -> Variable:
     baseline = variable.baseline
     if baseline is None or not levels:

@@ -12,6 +12,7 @@ from regfuncs.core import kernels
 from regfuncs.core.arrays import address, addresses
 from regfuncs.core.design import DATE, Design, from_json, of_arguments
 from regfuncs.core.layout import (
+    HAS_ABSORBED,
     HAS_INTERCEPT,
     HAS_KINDS,
     INTERCEPT_TERM,
@@ -43,8 +44,8 @@ def printable_name(name: str) -> str:
     return name.replace(NAME_SEPARATOR, "␟").replace(RECORD_SEPARATOR, "␞")
 
 
-def section(tag: Section, values: Sequence[float]) -> bytes:
-    return struct.pack(f"<{2 + len(values)}d", tag, len(values), *values)
+def section(tag: Section, values: Sequence[float] | np.ndarray) -> bytes:
+    return struct.pack("<2d", tag, len(values)) + np.asarray(values, "<f8").tobytes()
 
 
 def critical_values(models: np.ndarray, level: float) -> np.ndarray:
@@ -63,11 +64,13 @@ class Model(NamedTuple):
     kinds: str = ""  # a letter for each predictor, and one for the response
     response: str = ""  # none if y was passed without its name
     recipe: str = ""  # the Design as JSON, if the terms are more than the predictors or their powers
+    errors: str = ""  # their kind and the names of any clusters or order, if they are not classical
 
     @property
     def text(self) -> str:
         records = [NAME_SEPARATOR.join(self.terms), self.kinds, self.response, self.recipe]
-        return RECORD_SEPARATOR.join(records[: 4 if self.recipe else 3 if self.kinds else 1])
+        records = records[: 4 if self.recipe else 3 if self.kinds else 1]
+        return RECORD_SEPARATOR.join(records + [self.errors] * bool(self.errors))
 
     @property
     def design(self) -> Design:
@@ -93,7 +96,7 @@ class Model(NamedTuple):
 
     @property
     def is_line(self) -> bool:
-        return len(self.terms) == 1 and not (self.recipe and self.design.categories)
+        return len(self.terms) == 1 and not (self.recipe and (self.design.categories or self.has_absorbed))
 
     @property
     def ranges(self) -> list[tuple[float, float]]:
@@ -101,12 +104,12 @@ class Model(NamedTuple):
         ends = self.section(Section.RANGES)
         return list(zip(ends[::2], ends[1::2], strict=False))
 
-    def section(self, tag: Section) -> list[float]:
+    def section(self, tag: Section) -> Sequence[float]:
         words, at = self.words, self.offsets.words
         while at + 2 <= len(words) and 0 <= words[at + 1] <= len(words):
             end = at + 2 + int(words[at + 1])
             if words[at] == tag:
-                return list(words[at + 2 : end])
+                return words[at + 2 : end]
             at = end
         return []
 
@@ -131,6 +134,16 @@ class Model(NamedTuple):
         return bool(int(self.words[Head.flags]) & HAS_INTERCEPT)
 
     @property
+    def has_absorbed(self) -> bool:
+        return bool(int(self.words[Head.flags]) & HAS_ABSORBED)
+
+    @property
+    def absorbed(self) -> tuple[float, float]:
+        """How many parameters were absorbed, and the sum of squares that they explain."""
+        parameters, squares = self.section(Section.ABSORBED)[:2] if self.has_absorbed else (0.0, 0.0)
+        return parameters, squares
+
+    @property
     def is_weighted(self) -> bool:
         return bool(int(self.words[Head.flags]) & IS_WEIGHTED)
 
@@ -145,18 +158,17 @@ class Model(NamedTuple):
     def named(self, predictors: tuple[str, ...], response: str) -> "Model":
         """The same plain model, with names by which new x is matched."""
         renamed = self._replace(terms=term_names(predictors, self.degree), response=printable_name(response))
-        return renamed._flagged(IS_NAMED)
+        return renamed.flagged(IS_NAMED)
 
     def with_kinds(self, kinds: str) -> "Model":
-        return self._replace(kinds=kinds)._flagged(HAS_KINDS)
+        return self._replace(kinds=kinds).flagged(HAS_KINDS)
 
     def with_ranges(self, ends: Sequence[float]) -> "Model":
         return self._replace(numbers=self.numbers + section(Section.RANGES, ends))
 
-    def _flagged(self, flag: int) -> "Model":
-        words = np.array(self.words)
-        words[Head.flags] = int(words[Head.flags]) | flag
-        return self._replace(numbers=words.tobytes())
+    def flagged(self, flag: int) -> "Model":
+        at, flags = 8 * Head.flags, struct.pack("<d", int(self.words[Head.flags]) | flag)
+        return self._replace(numbers=b"".join([self.numbers[:at], flags, memoryview(self.numbers)[at + 8 :]]))
 
     def term_table(self, level: float) -> list[dict[str, Any]]:
         names = (INTERCEPT_TERM,) * self.has_intercept + self.terms
@@ -173,6 +185,8 @@ class Model(NamedTuple):
         words = self.words
         df_model, df_residual = words[Head.rank] - self.has_intercept, words[Head.df]
         ss_model, ss_residual = words[Head.ss_model], words[Head.ss_residual]
+        parameters, ss_absorbed = self.absorbed
+        df_absorbed = parameters - self.has_absorbed
         return [
             {
                 "source": source,
@@ -181,8 +195,9 @@ class Model(NamedTuple):
                 "ms": defined(ss / df) if df and source != "Total" else None,
             }
             for source, df, ss in [
+                *[("Absorbed", df_absorbed, ss_absorbed)] * self.has_absorbed,
                 ("Regression", df_model, ss_model),
                 ("Residual", df_residual, ss_residual),
-                ("Total", df_model + df_residual, ss_model + ss_residual),
+                ("Total", df_absorbed + df_model + df_residual, ss_absorbed + ss_model + ss_residual),
             ]
         ]

@@ -15,6 +15,7 @@ from regfuncs.core.layout import (
     HAS_KINDS,
     IS_NAMED,
     IS_WEIGHTED,
+    MAX_ABSORBED,
     MAX_DEGREE,
     MAX_HELD,
     MAX_PREDICTORS,
@@ -22,6 +23,7 @@ from regfuncs.core.layout import (
     PLAN,
     RECORD_SEPARATOR,
     Fault,
+    Kind,
     model_offsets,
     state_offsets,
 )
@@ -31,6 +33,13 @@ FAULT_MESSAGES: dict[int, str] = {
     Fault.NEGATIVE_WEIGHT: "weights has a negative value; weights must be 0 or more (0 skips the row)",
     Fault.TOO_MUCH_HELD: f"the sums for these groups and levels need over {MAX_HELD >> 30} GiB; fit fewer at a time",
     Fault.OUT_OF_MEMORY: "regfuncs ran out of memory",
+    Fault.TOO_MANY_ABSORBED: f"one absorbed factor may have any number of levels, but the others have over"
+    f" {MAX_ABSORBED:,} between them; merge some levels, or absorb fewer factors",
+    Fault.TIED_ORDER: "two rows have the same value of order_by, so their order is unknown; Newey-West errors are for"
+    " one series. For a panel, cluster by its units, or fit each as a group",
+    Fault.OTHER_ROWS: "the rows changed between the two readings that these standard errors need; fit again once the"
+    " file is written, or first copy a sample or a changing source into a table",
+    Fault.MISUSED: "this function is internal; use regr_model",
 }
 
 
@@ -38,6 +47,8 @@ class Options(NamedTuple):
     intercept: bool = True
     degree: int = 1
     min_n: int = 0
+    se: str | None = None
+    lags: int | None = None
 
     def check(self, predictors: int) -> None:
         check_shape(predictors, self.degree)
@@ -103,16 +114,17 @@ def make_plan(
     intercept: bool,
     degree: int,
     min_n: int,
+    guards: int = 0,
 ) -> Plan:
-    """`encodings` are those of x1…xk, y and, if weighted, the weight. `names` are the predictors', if they have any."""
-    predictors = len(encodings) - 1 - weighted
+    """`encodings` are those of x1…xk, y, any weight and any guards. `names` are the predictors', if they have any."""
+    predictors = len(encodings) - 1 - weighted - guards
     Options(intercept, degree, min_n).check(predictors)
     check_names(names or ())
-    if weighted and encodings[-1].is_date:
+    if weighted and encodings[predictors + 1].is_date:
         raise InputError("weights holds dates; give numbers")
     labels = names or default_names(predictors)
     flags = HAS_INTERCEPT * bool(intercept) | IS_WEIGHTED * weighted | IS_NAMED * (names is not None)
-    return _lay_out(encodings, term_names(labels, degree), degree, min_n, flags)
+    return _lay_out(encodings, term_names(labels, degree), degree, min_n, flags, guards=guards)
 
 
 def default_names(predictors: int) -> tuple[str, ...]:
@@ -127,7 +139,18 @@ def design_plan(
     return _lay_out((*encodings, *[encodings[-1]] * weighted), terms, 1, min_n, flags)
 
 
-def _lay_out(encodings: tuple[Encoding, ...], terms: tuple[str, ...], degree: int, min_n: int, flags: int) -> Plan:
+def swept_plan(plan: Plan, levels: int, hidden: int) -> Plan:
+    """A design's plan once a factor of so many levels is swept out, and the other factors' levels lead its terms."""
+    header = np.frombuffer(plan.packed, PLAN, 1)[0]
+    terms = ("",) * hidden + plan.terms
+    wider = _lay_out((), terms, 1, int(header["min_n"]), int(header["flags"]), levels=levels, hidden=hidden)
+    columns = unplaced((Encoding(Kind.PAIR),)) * hidden + plan.packed[PLAN.itemsize :]
+    return wider._replace(packed=wider.packed + columns)
+
+
+def _lay_out(
+    encodings: tuple[Encoding, ...], terms: tuple[str, ...], degree: int, min_n: int, flags: int, **counts: int
+) -> Plan:
     predictors, weighted = len(terms) // degree, bool(flags & IS_WEIGHTED)
     fields = {
         "predictors": predictors,
@@ -141,6 +164,8 @@ def _lay_out(encodings: tuple[Encoding, ...], terms: tuple[str, ...], degree: in
         **state_offsets(predictors, degree, weighted),
         "model_words": model_offsets(len(terms), degree).words,
     }
+    fields |= {"guards": 0, "levels": 0, "hidden": 0, "between_at": fields["state_words"], **counts}
+    fields["state_words"] += (len(terms) + 2) * ("levels" in counts)
     header = np.array(tuple(fields[name] for name in PLAN.names or ()), PLAN)
     kinds = "".join(map(kind_letter, encodings[: predictors + 1]))
     return Plan(header.tobytes() + unplaced(encodings), terms, fields["state_words"], fields["model_words"], kinds)

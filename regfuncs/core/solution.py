@@ -151,7 +151,7 @@ class Solution:
         return self.model.term_table(level)
 
     def anova(self) -> list[dict[str, Any]]:
-        """The rows Regression, Residual and Total, each with `source`, `df`, `ss` and `ms`."""
+        """The rows Absorbed (if any), Regression, Residual and Total, each with `source`, `df`, `ss` and `ms`."""
         return self.model.anova()
 
     def effects(self) -> list[dict[str, Any]]:

@@ -9,29 +9,35 @@ import ctypes
 import functools
 import os
 import struct
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from regfuncs.core import kernels, native
-from regfuncs.core.arrays import PART_ROWS, Column, address, addresses, describe, finish_state, text_at
+from regfuncs.core.arrays import Column, address, finish_state, text_at
 from regfuncs.core.design import CATEGORY, NUMBER, ONE, Design, Expression, Term, inputs_in, too_many_terms
 from regfuncs.core.encoding import Encoding
-from regfuncs.core.layout import CELL, MAX_SUMMED, STATE_HEAD, TABLE, WIDTH, Fault, Kind, Section
-from regfuncs.core.levels import check_is_text, level_at, sorted_texts, with_baseline
+from regfuncs.core.layout import CELL, KEYED, LOG, MAX_SUMMED, STATE_HEAD, TABLE, WIDTH, Fault, Kind, Section
+from regfuncs.core.levels import check_is_text, level_at, sorted_texts, too_close, with_baseline
 from regfuncs.core.model import Model, printable_name, section
 from regfuncs.core.native import Routine
+from regfuncs.core.parts import Summer, summed
 from regfuncs.core.plan import Plan, check_weights, design_plan, make_plan, raise_fault
 from regfuncs.core.program import Program
+from regfuncs.core.records import record_at
+from regfuncs.core.reducing import lookups_of, reduced
+from regfuncs.core.solved import NO_COLUMN, Lookup, Solved, lookup_of
+from regfuncs.core.sweeping import Sweep
 from regfuncs.errors import InputError
 
+T = TypeVar("T")
 _add, _merge = Routine(kernels.sparse.add, 6), Routine(kernels.sparse_merging.merge, 5)
-_free, _assemble = Routine(kernels.cells.free, 3), Routine(kernels.sparse_merging.assemble, 5)
+_free, _assemble = Routine(kernels.sparse_merging.free, 3), Routine(kernels.sparse_merging.assemble, 5)
 
 held_bytes = native.keep_forever(ctypes.c_int64())  # by all the states in the process
 _PAIR = Encoding(Kind.PAIR)
+_ABSENT = (-1, 0, 0, 0)  # the pick for a term that no row has
 
 
 class Cell(NamedTuple):
@@ -43,9 +49,11 @@ class Cell(NamedTuple):
 
 
 class Summation:
-    """`inputs` are the design's, and then any weights. Their values do not matter."""
+    """`inputs` are the design's, and then any weights. Their values do not matter. `guards` more columns follow."""
 
-    def __init__(self, design: Design, inputs: Sequence[Column], min_n: int, is_named: bool = True) -> None:
+    def __init__(
+        self, design: Design, inputs: Sequence[Column], min_n: int, is_named: bool = True, guards: int = 0
+    ) -> None:
         names = design.inputs
         self.inputs, self.min_n, self.is_named = dict(zip(names, inputs, strict=False)), min_n, is_named
         self.is_weighted = len(inputs) > len(names)
@@ -61,30 +69,36 @@ class Summation:
         self.groups = list(values.items())
 
         program, described = Program(names, self.is_weighted), []
-        for group, own in self.groups:
-            expressions = [design.variables[index].expression for index in group]
+        factors = [((index,), [ONE]) for index in range(len(design.variables), len(design.named))]
+        for group, own in self.groups + factors:
+            expressions = [design.named[index].expression for index in group]
             keys = [-1 - program.slot(key) if self._is_text(key) else program.slot(key) for key in expressions]
             described += [len(keys), program.listed(keys), len(own), program.listed(list(map(program.slot, own)))]
         # Each output is checked to be finite. A variable's own comes last, so that it is the one to be named.
         self.outputs = [*self.dense, design.response.expression, *[value for _, own in self.groups for value in own]]
-        self.outputs += [variable.expression for variable in design.variables]
+        self.outputs += [variable.expression for variable in design.named]
         inner = make_plan((_PAIR,) * (len(self.dense) + 1 + self.is_weighted), None, self.is_weighted, True, 1, 0)
         inner_at = STATE_HEAD.itemsize // 8 + 2 * len(names)
-        self.state_words = inner_at + inner.state_words
+        width, absorbed_at = -(-(len(self.dense) + 2) // WIDTH) * WIDTH, inner_at + inner.state_words
+        tables = len(factors) * (KEYED.itemsize + len(factors) * LOG.itemsize) // 8
+        self.state_words = absorbed_at + (width + tables if factors else 0)
         self.packed = program.pack(
             self.outputs,
             inner.packed,
             weighted=self.is_weighted,
             dense=len(self.dense),
-            width=-(-(len(self.dense) + 2) // WIDTH) * WIDTH,
+            guards=guards,
+            width=width,
             groups=len(self.groups),
+            factors=len(factors),
             groups_at=program.listed(described),
-            most_keys=max([len(group) for group, _ in self.groups], default=0),
+            most_keys=max([len(group) for group, _ in self.groups + factors], default=0),
             one=program.slot(ONE),
             inner_at=inner_at,
+            absorbed_at=absorbed_at,
             held=ctypes.addressof(held_bytes),
         )
-        self.is_line = not self.groups and len(design.terms()) == 1
+        self.is_line = not self.groups and not factors and len(design.terms()) == 1
         self._shape = functools.lru_cache(maxsize=64)(self._shape_for)
 
     def _input_of(self, expression: Expression) -> Column | None:
@@ -95,9 +109,9 @@ class Summation:
 
     def cells(self, state: int) -> Iterator[Cell]:
         table = ctypes.c_int64.from_address(state).value
-        cell = _record(table, TABLE)["newest"] if table else 0
+        cell = record_at(table, TABLE)["newest"] if table else 0
         while cell:
-            found = _record(cell, CELL)
+            found = record_at(cell, CELL)
             keys = [
                 text_at(place) if self._is_text(self.design.variables[index].expression) else _pair_at(place)
                 for at, index in enumerate(self.groups[found["group"]][0])
@@ -126,7 +140,7 @@ class Summation:
             else:
                 texts = {key: level_at(variable, _kind_of(own), *key) for key in sorted(keys)}
             if len(set(texts.values())) < len(keys):
-                raise InputError(f"{variable.name} has values that differ only in their last digits; round them")
+                raise too_close(variable)
             levels[index] = texts
         return levels
 
@@ -159,9 +173,53 @@ class Summation:
 
     def solve(self, state: int) -> tuple[bytes, Model]:
         """A Solution's statistics and model."""
+        return self.solved(state)[:2]
+
+    def solved(self, state: int) -> Solved:
+        """It is valid while the state lives."""
         cells = list(self.cells(state))
         levels = self._levels(cells)
         design, terms, plan, recipe = self._shape(tuple((at, tuple(own.values())) for at, own in levels.items()))
+        sweep = Sweep(self.packed, state, plan) if design.absorbed else None
+        picks = self._picks(cells, levels, design, terms)
+        picks[1:1] = [_ABSENT] * (sweep.hidden if sweep else 0)
+        whole = sweep.plan if sweep else plan
+        sums = np.zeros(whole.state_words)
+        _assemble.run(self.packed, state, np.array(picks, np.int64).tobytes(), whole.packed, address(sums))
+
+        plain = np.full(len(self.dense) + 2, NO_COLUMN)
+        in_cells = np.full(sum(len(self.groups[cell.group][1]) for cell in cells), NO_COLUMN)
+        for column, (at, row, _, number) in reversed(list(enumerate(picks))):  # of two alike, the first is kept
+            if at >= 0 or row:
+                (plain if at >= 0 else in_cells)[max(at, number)] = column
+        if sweep:
+            if len(set(present := [pick for pick in picks if pick != _ABSENT])) < len(present):
+                raise InputError("the formula has a term twice, as x and in poly(x, …); give it once")
+            sweep.run(sums, plain, in_cells)
+        stats, numbers = finish_state(whole, sums)
+        kinds = design.kinds[: len(design.predictors)] + _kind_of(self._input_of(design.response.expression))
+        model = Model(plan.terms, numbers, kinds, printable_name(design.response.name), recipe)
+
+        def lookups() -> list[Lookup]:
+            found = []
+            for group, (_, values) in enumerate(self.groups):
+                own = [cell for cell in cells if cell.group == group]
+                columns = [in_cells[cell.first : cell.first + len(values)].tolist() for cell in own]
+                found.append(lookup_of([cell.keys for cell in own], columns))
+            return found + (lookups_of(sweep) if sweep else [])
+
+        solved = Solved(stats, model, Model(whole.terms, numbers), plain.tolist(), lookups, sweep)
+        if sweep:
+            labels = [(own := self._input_of(factor.expression)) and own.labels for factor in design.absorbed]
+            stats, numbers = reduced(solved, sweep, labels, self._sections(state))
+        else:
+            numbers += self._sections(state)
+        return solved._replace(stats=stats, model=model._replace(numbers=numbers))
+
+    def _picks(
+        self, cells: Sequence[Cell], levels: dict[int, dict[Any, str]], design: Design, terms: Sequence[Term]
+    ) -> list[tuple[int, int, int, int]]:
+        """As `assemble` takes them, for each column of the design."""
         places = {}
         for cell in cells:
             group, values = self.groups[cell.group]
@@ -169,27 +227,20 @@ class Summation:
             for at, value in enumerate(values):
                 places[where, value] = (-1, cell.rows + 16 * at * cell.length, cell.length, cell.first + at)
         places |= {((), value): (at, 0, 0, 0) for at, value in enumerate(self.dense, 1)}
-        # As `assemble` takes them, for each column of the design.
         picks = [(0, 0, 0, 0)]
         for term in terms:
             where = tuple((index, design.variables[index].levels[at]) for index, at in term.levels if at >= 0)
-            picks.append(places.get((where, term.value), (-1, 0, 0, 0)))
-        picks.append((len(self.dense) + 1, 0, 0, 0))
-        sums = np.zeros(plan.state_words)
-        _assemble.run(self.packed, state, np.array(picks, np.int64).tobytes(), plan.packed, address(sums))
-        stats, numbers = finish_state(plan, sums)
-        kinds = design.kinds[: len(design.predictors)] + _kind_of(self._input_of(design.response.expression))
-        response = printable_name(design.response.name)
-        return stats, Model(plan.terms, numbers + self._sections(state), kinds, response, recipe)
+            picks.append(places.get((where, term.value), _ABSENT))
+        return [*picks, (len(self.dense) + 1, 0, 0, 0)]
 
     def _sections(self, state: int) -> bytes:
-        head, count = _record(state, STATE_HEAD), len(self.design.predictors)
+        head, count = record_at(state, STATE_HEAD), len(self.design.predictors)
         ranges = struct.unpack(f"{2 * count}d", ctypes.string_at(state + STATE_HEAD.itemsize, 16 * count))
         sections = section(Section.RANGES, ranges) if head["used"] else b""
         if self.is_weighted:
             sections += section(Section.LOG_WEIGHTS, [head["log_weights"]])
         if head["outside"]:
-            variable = head["culprit"] - 1 - (len(self.outputs) - len(self.design.variables))
+            variable = head["culprit"] - 1 - (len(self.outputs) - len(self.design.named))
             is_response = self.outputs[head["culprit"] - 1] == self.design.response.expression
             sections += section(
                 Section.OUTSIDE, [variable if variable >= 0 else -1 if is_response else -2, head["outside"]]
@@ -197,28 +248,12 @@ class Summation:
         return sections
 
     def fit(
-        self, columns: Sequence[Column], codes: np.ndarray | None = None, count: int = 1
-    ) -> list[tuple[bytes, Model]]:
-        """Of columns in memory. `codes` has each row's group, of `count`. Otherwise parts are summed on every core."""
-        starts = range(0, max(len(columns[0].values), 1), PART_ROWS)
-        states = np.zeros((len(starts) if codes is None else count, self.state_words))
-        places = address(states) + states.strides[0] * np.arange(len(states))
-
-        def add(start: int) -> None:
-            part, culprit = [column.part(start, start + PART_ROWS) for column in columns], np.zeros(1, np.int64)
-            owners = places[[start // PART_ROWS] if codes is None else codes[start : start + PART_ROWS]]
-            arguments = describe(part), len(part[0].values), address(owners), int(codes is not None), address(culprit)
-            self.explain(_add.run(self.packed, *arguments), int(culprit[0]))
-
-        try:
-            with ThreadPoolExecutor(os.cpu_count() if codes is None else 1) as pool:
-                list(pool.map(add, starts))
-            for later in states[1:] if codes is None else ():
-                fault = _merge.run(self.packed, addresses([later]), address(places), 1, 0)
-                self.explain(fault, int(places[0]))
-            return [self.solve(int(place)) for place in places[: 1 if codes is None else count]]
-        finally:
-            _free.run(self.packed, address(places), len(places))
+        self, columns: Sequence[Column], codes: np.ndarray | None, count: int, then: Callable[[Solved], T]
+    ) -> list[T]:
+        """Of columns in memory. `codes` has each row's group, of `count`, unless there is just one."""
+        summer = Summer(self.packed, self.state_words, _add, _merge, _free, self.explain)
+        with summed(summer, columns, codes, count, os.cpu_count() if self.design.absorbed else None) as states:
+            return [then(self.solved(state)) for state in states]
 
 
 def _kind_of(column: Column | None) -> str:
@@ -232,11 +267,6 @@ def _is_exact(expression: Expression) -> bool:
     return (name in ("+", "-", "*", "abs") or (name == "^" and operands[1][0] == "number")) and all(
         map(_is_exact, operands)
     )
-
-
-def _record(place: int, layout: np.dtype) -> dict[str, Any]:
-    values = np.frombuffer(ctypes.string_at(place, layout.itemsize), layout)[0].item()
-    return dict(zip(layout.names or (), values, strict=True))
 
 
 def _pair_at(place: int) -> tuple[float, ...]:

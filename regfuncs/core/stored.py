@@ -5,8 +5,19 @@ from collections.abc import Mapping
 from typing import Any
 
 from regfuncs.core import kernels
+from regfuncs.core.absorbed import is_whole_section
 from regfuncs.core.design import from_json
-from regfuncs.core.layout import HAS_DESIGN, HAS_KINDS, MODEL_VERSION, NAME_SEPARATOR, RECORD_SEPARATOR, Head
+from regfuncs.core.layout import (
+    HAS_ABSORBED,
+    HAS_COVARIANCE,
+    HAS_DESIGN,
+    HAS_KINDS,
+    MODEL_VERSION,
+    NAME_SEPARATOR,
+    RECORD_SEPARATOR,
+    ErrorKind,
+    Head,
+)
 from regfuncs.core.model import Model
 from regfuncs.core.native import Routine
 from regfuncs.core.program import Program
@@ -41,22 +52,28 @@ def unpack(text: str, numbers: bytes) -> Model:
     """A model whose sizes have been checked."""
     flags = int(memoryview(numbers).cast("d")[Head.flags])
     names, *records = text.split(RECORD_SEPARATOR) if flags & HAS_KINDS else [text]
-    if len(records) != 2 * bool(flags & HAS_KINDS) + bool(flags & HAS_DESIGN):
+    if len(records) != 2 * bool(flags & HAS_KINDS) + bool(flags & HAS_DESIGN) + bool(flags & HAS_COVARIANCE):
         raise InputError(DAMAGED)
-    model = Model(tuple(names.split(NAME_SEPARATOR)), numbers, *records)
-    if model.recipe or flags & HAS_DESIGN:
-        _check_design(model.recipe, len(model.terms), model.degree)
+    errors = records.pop() if flags & HAS_COVARIANCE else ""
+    model = Model(tuple(names.split(NAME_SEPARATOR)), numbers, *records)._replace(errors=errors)
+    if model.recipe or flags & (HAS_DESIGN | HAS_ABSORBED):
+        _check_design(model.recipe, len(model.terms), model.degree, model.has_absorbed)
+    if flags & HAS_COVARIANCE and errors.split(NAME_SEPARATOR)[0] not in list(ErrorKind.__members__)[1:]:
+        raise InputError(DAMAGED)
+    if model.has_absorbed and not is_whole_section(model):
+        raise InputError(DAMAGED)
     return model
 
 
 @functools.lru_cache(maxsize=256)
-def _check_design(recipe: str, terms: int, degree: int) -> None:
+def _check_design(recipe: str, terms: int, degree: int, has_absorbed: bool) -> None:
     try:
         design = from_json(recipe)
         design.with_kinds(design.kinds)
-        expressions = [part.expression for variable in design.variables for part in variable.parts]
+        expressions = [part.expression for variable in design.named for part in variable.parts]
         Program(design.inputs).pack([design.response.expression, *expressions])
-        is_whole = len(design.terms()) == terms and degree == 1 and design.predictors and design.observed
+        is_whole = len(design.terms()) == terms and degree == 1 and bool(design.predictors and design.observed)
+        is_whole = is_whole and bool(design.absorbed) == has_absorbed
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError, StopIteration):
         is_whole = False
     if not is_whole:

@@ -28,17 +28,24 @@ def fit(
     *,
     data: Any = None,
     min_n: int = 0,
+    se: str | None = None,
+    cluster: Any = None,
+    order_by: Any = None,
+    lags: int | None = None,
     **reading: Any,
 ) -> Fit:
     """Fit y on x by least squares, or with `data` a formula such as "log(y) ~ a * b" in place of both.
 
     y and weights are lists, arrays or Series; x is one of those too, or a table of rows, a mapping or a frame. With
     `data` (a path, a pandas, Polars or Arrow table, or a DuckDB relation) they are column names instead. With fewer
-    than `min_n` complete rows there is no fit. The other keywords settle what a file leaves open, as on the command
+    than `min_n` complete rows there is no fit.
+
+    `se` is "robust", "hc0" to "hc3", or "newey_west", which takes `lags` and `order_by`. `cluster` is one or two
+    columns of labels. The other keywords settle what a file leaves open, as on the command
     line: `sheet`, `rows`, `separator`, `encoding`, `decimal`, `dates`, `missing`, `totals` and `labels`.
     """
-    options = Options(intercept, degree, min_n)
-    source, wanted = choose_source(y, x, weights, None, data, options, reading)
+    options = Options(intercept, degree, min_n, se, lags)
+    source, wanted = choose_source(y, x, weights, None, data, options, reading, cluster, order_by)
     if isinstance(source, Variables):
         return fit_variables(source, options)
     return with_table(source, wanted, ReadOptions(**reading), lambda table: fit_table(table, options))[0].fit
@@ -54,6 +61,10 @@ def fit_by(
     *,
     data: Any = None,
     min_n: int = 0,
+    se: str | None = None,
+    cluster: Any = None,
+    order_by: Any = None,
+    lags: int | None = None,
     **reading: Any,
 ) -> dict[Hashable, Fit]:
     """A fit for each group, keyed by its label. Rows with no label form the group None.
@@ -63,15 +74,23 @@ def fit_by(
     """
     if by is None:
         raise InputError("by is None; give the groups' labels, or use fit")
-    options = Options(intercept, degree, min_n)
-    source, wanted = choose_source(y, x, weights, by, data, options, reading)
+    options = Options(intercept, degree, min_n, se, lags)
+    source, wanted = choose_source(y, x, weights, by, data, options, reading, cluster, order_by)
     if isinstance(source, Variables):
         return fit_variables_by(source, options)
     return with_table(source, wanted, ReadOptions(**reading), lambda table: by_key(fit_table(table, options)))
 
 
 def choose_source(
-    y: Any, x: Any, weights: Any, by: Any, data: Any, options: Options, reading: dict[str, Any]
+    y: Any,
+    x: Any,
+    weights: Any,
+    by: Any,
+    data: Any,
+    options: Options,
+    reading: dict[str, Any],
+    cluster: Any = None,
+    order_by: Any = None,
 ) -> tuple[Any, Selection]:
     """Variables for whatever is in memory. Other data stay as they are, with the columns to read from them."""
     if data is None and is_formula(y):
@@ -81,13 +100,18 @@ def choose_source(
     if data is None and x is None:
         raise InputError("x is missing; give y and x, or a formula such as 'y ~ x' and data=")
     if data is None:
-        return from_sequences(y, x, weights, by), _CHOSEN
-    others = None if weights is None else _names("weights", [weights])[0], () if by is None else _names("by", by)
+        return from_sequences(y, x, weights, by, cluster, order_by), _CHOSEN
+    others: dict[str, Any] = {
+        "weights": None if weights is None else _names("weights", [weights])[0],
+        "by": () if by is None else _names("by", by),
+        "cluster": () if cluster is None else _names("cluster", cluster),
+        "order_by": None if order_by is None else _names("order_by", [order_by])[0],
+    }
     if x is None:
         options.check_beside_formula()
-        wanted = of_formula(_names("the formula", [y])[0], *others)
+        wanted = of_formula(_names("the formula", [y])[0], **others)
     else:
-        wanted = Selection(_names("y", [y])[0], _names("x", x), *others)
+        wanted = Selection(_names("y", [y])[0], _names("x", x), **others)
     return (from_frame(data, wanted), _CHOSEN) if is_frame(data) else (data, wanted)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime as dt
+import re
 import sys
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
@@ -9,6 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regfuncs.core.arrays import Column, categories
+from regfuncs.core.encoding import NO_TICKS, Encoding
+from regfuncs.core.layout import Kind
 from regfuncs.core.levels import Labels, level_of
 from regfuncs.errors import InputError
 from regfuncs.sources.arrays import is_missing, library_of, to_column
@@ -61,6 +64,18 @@ def to_predictor(values: Any, label: str) -> Column:
     codes, keys = _group_column(values)
     texts = [level_of(key) for key in keys if key is not None]
     return categories(np.where(codes < len(texts), codes, -1), Labels(texts, is_declared))
+
+
+def to_labels(values: Any, label: str) -> Column:
+    """For clusters, of which it matters only which rows share one."""
+    if re.match(
+        r"u?int|float|double|date|timestamp", str(getattr(values, "dtype", getattr(values, "type", ""))).lower()
+    ):
+        return to_column(values, label)
+    codes, distinct, _ = _encode(values)
+    keys: dict[Hashable, int] = {None: NO_TICKS}
+    places = [keys.setdefault(own if type(own) is str else key_of(own), len(keys)) for own in distinct]
+    return Column(np.array(places, np.int64)[codes], Encoding(Kind.TICKS))
 
 
 def _is_text(values: Any, kind: str) -> bool:
@@ -117,7 +132,9 @@ def _encode(labels: Any) -> tuple[np.ndarray, list[Any], bool]:
     try:
         codes = np.array([places.setdefault(key_of(label), len(places)) for label in listed], np.int64)
     except (TypeError, ValueError) as error:
-        raise InputError(f"by holds something that cannot be a label ({error}); give text, numbers or dates") from None
+        raise InputError(
+            f"by or cluster holds something that cannot be a label ({error}); give text, numbers or dates"
+        ) from None
     return codes, list(places), False
 
 

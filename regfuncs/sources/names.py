@@ -3,13 +3,14 @@
 import difflib
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from regfuncs.core.design import Design
 from regfuncs.core.formula import names_in, parse
 from regfuncs.core.names import fold, matches
 from regfuncs.errors import InputError
 
+T = TypeVar("T")
 CHOICE_HINT = "; choose others with -x and -y."
 POSITION = re.compile(r"column ?([1-9]\d{0,5})", re.IGNORECASE)
 
@@ -23,29 +24,40 @@ class Selection(NamedTuple):
     by: tuple[str, ...] = ()
     formula: str | None = None  # y is then the first column of its left side, and x has the others
     design: Design | None = None  # the formula's, once the columns are known
+    cluster: tuple[str, ...] = ()
+    order_by: str | None = None
 
     def with_design(self, design: Design) -> "Selection":
         y = design.observed[0]
         return self._replace(y=y, x=tuple(name for name in design.inputs if name != y) or (y,), design=design)
 
     def may_be_category(self, alias: str) -> bool:
-        return alias[0] == "x" and not (self.design and self.variables()[alias] in self.design.computed)
+        return alias[0] == "k" or (
+            alias[0] == "x" and not (self.design and self.variables()[alias] in self.design.computed)
+        )
 
     def must_be_category(self, alias: str) -> bool:
-        return self.design is not None and alias[0] == "x" and self.variables()[alias] not in self.design.numbers
+        is_label = self.design is not None and alias[0] == "x" and self.variables()[alias] not in self.design.numbers
+        return is_label or alias[0] == "k"
 
     def variables(self) -> dict[str, str]:
         """The source's name for each of a Table's columns, but for the groups."""
-        roles = {"y": self.y, **numbered("x", self.x), "w": self.weights}
+        roles = {
+            "y": self.y,
+            **numbered("x", self.x),
+            "w": self.weights,
+            **numbered("k", self.cluster),
+            "t": self.order_by,
+        }
         return {alias: name for alias, name in roles.items() if name is not None}
 
     def aliases(self) -> dict[str, str]:
         return self.variables() | numbered("g", self.by)
 
 
-def of_formula(formula: str, weights: str | None = None, by: tuple[str, ...] = ()) -> Selection:
+def of_formula(formula: str, **others: Any) -> Selection:
     y, *x = names_in(formula)
-    return Selection(y, tuple(x), weights, by, formula)
+    return Selection(y, tuple(x), formula=formula, **others)
 
 
 class Choice(NamedTuple):
@@ -54,7 +66,7 @@ class Choice(NamedTuple):
     notes: tuple[str, ...]
 
 
-def numbered(prefix: str, names: Sequence[str]) -> dict[str, str]:
+def numbered(prefix: str, names: Sequence[T]) -> dict[str, T]:
     return {f"{prefix}{number}": name for number, name in enumerate(names, 1)}
 
 
@@ -85,7 +97,8 @@ def choose(
     """`numbers` and `dates` are the columns from which to take a y or an x that is not named."""
     design = None
     if wanted.formula:
-        taken = [find_column(name, columns, source) for name in (wanted.weights, *wanted.by) if name is not None]
+        others = wanted.weights, *wanted.by, *wanted.cluster, wanted.order_by
+        taken = [find_column(name, columns, source) for name in others if name is not None]
         free = [_spelling(at, columns) for at in range(len(columns)) if at not in taken]
         design = parse(wanted.formula, lambda name: _spelling(find_column(name, columns, source), columns), free)
         wanted = wanted.with_design(design)
@@ -94,8 +107,8 @@ def choose(
     if unnamed:
         positions |= zip(unnamed, _implied(len(unnamed), columns, numbers, dates, positions, source), strict=True)
     names = {alias: _spelling(at, columns) for alias, at in positions.items()}
-    x, by = (tuple(name for alias, name in names.items() if alias[0] == role) for role in "xg")
-    selection = Selection(names["y"], x, names.get("w"), by, wanted.formula, design)
+    x, by, cluster = (tuple(name for alias, name in names.items() if alias[0] == role) for role in "xgk")
+    selection = Selection(names["y"], x, names.get("w"), by, wanted.formula, design, cluster, names.get("t"))
     notes = (f"Took {' and '.join(x)} as x and {selection.y} as y{CHOICE_HINT}",) if unnamed else ()
     return Choice(selection, {alias: positions[alias] for alias in selection.aliases()}, notes)
 

@@ -10,15 +10,18 @@ from regfuncs.core.native import Unloaded
 if TYPE_CHECKING:
     from regfuncs.core.kernels import (  # noqa: F401
         accumulate,
-        cells,
         deriving,
         evaluate,
         finish,
         inference,
+        logs,
         merging,
+        scored,
+        scoring,
         sparse,
         sparse_merging,
         stored,
+        sweeping,
     )
 else:
 

@@ -1,7 +1,7 @@
 """Adding rows to states, a block at a time: read, screen, choose shifts, form the design, add its products."""
 
 from regfuncs.core.kernels.block import SLOT, Block, slot, values_of
-from regfuncs.core.kernels.columns import read_block, reordered, uint32s, upcoming
+from regfuncs.core.kernels.columns import blank_where_missing, can_be_missing, read_block, reordered, uint32s, upcoming
 from regfuncs.core.kernels.line import add_line_rows
 from regfuncs.core.kernels.ordering import (
     MOST_ORDERED,
@@ -16,7 +16,7 @@ from regfuncs.core.kernels.scattered import add_rows
 from regfuncs.core.kernels.screen import all_ordinary, mark_faint, screen
 from regfuncs.core.kernels.shifting import count_and_anchor, follow_mean, form_design
 from regfuncs.core.layout import BLOCK, SPAN, WIDTH, Fault
-from regfuncs.core.machine.compiler import inlined, linked
+from regfuncs.core.machine.compiler import compiled, inlined, linked
 from regfuncs.core.machine.lanes import splat
 from regfuncs.core.machine.memory import (
     Pointer,
@@ -25,6 +25,7 @@ from regfuncs.core.machine.memory import (
     aligned,
     allocate,
     at,
+    column_at,
     doubles,
     integers,
     plan_at,
@@ -43,7 +44,7 @@ def update(plan_address: int, columns: int, count: int, states: int, step: int) 
     slots = size * (1 + plan.weighted)
     scattered = step != 0 and looks_scattered(owners, count)
     try_ordering = scattered and plan.terms > 1 and count <= MOST_ORDERED
-    words = (slots + 2) * SLOT + 2 * size
+    words = (slots + 2) * SLOT + 2 * size + plan.guards * SLOT
     memory = allocate(8 * (words + WIDTH + try_ordering * (2 * count + ORDERING_WORDS)))
     if not memory:
         return Fault.OUT_OF_MEMORY.value
@@ -62,6 +63,8 @@ def update(plan_address: int, columns: int, count: int, states: int, step: int) 
         rows = min(BLOCK, count - start)
         block = Block(rows, at(owners, start * step), design, weighted, scratch, ends, has_low, at(has_low, size))
         _read(plan, columns, order, start, block)
+        for index in range(plan.guards):
+            _guard(plan, columns, index, order, start, block, at(design, words - SLOT))
         heaviest, all_kept, faint = 1.0, True, False
         if plan.weighted or not all_ordinary(plan, block):
             heaviest, all_kept, faint = screen(plan, block)
@@ -99,6 +102,17 @@ def _read(plan: Record, columns: int, order: Pointer, start: int, block: Block) 
                 store(block.weighted, SPAN + i, splat(0.0))
     for index in range(plan.terms + 2):
         block.ahead[index] = upcoming(columns, index, start + BLOCK) if index < inputs else columns
+
+
+@compiled
+def _guard(plan: Record, columns: int, guard: int, order: Pointer, start: int, block: Block, room: Pointer) -> None:
+    """Make y missing wherever a guard is."""
+    index = plan.predictors + 1 + plan.weighted + guard
+    if can_be_missing(column_at(columns, index)):
+        if address(order):
+            columns, index, start = reordered(columns, index, at(order, start), block.rows, block.ends), 0, 0
+        read(columns, index, start, block.rows, address(room), address(block.scratch))
+        blank_where_missing(values_of(plan, block, plan.predictors), room, block.rows)
 
 
 @inlined

@@ -41,7 +41,7 @@ def read_block(columns: int, index: int, start: int, count: int, slot: int, scra
     has_low = False
     if column.kind >= Kind.MISSING:
         for i in range(0, SPAN, WIDTH):
-            store(out.hi, i, splat(0.0 if column.kind == Kind.TEXT else math.nan))
+            store(out.hi, i, splat(0.0 if column.kind >= Kind.TEXT else math.nan))
     else:
         values = column.data + start * column.stride
         if column.selection or column.stride != column.size:
@@ -52,6 +52,19 @@ def read_block(columns: int, index: int, start: int, count: int, slot: int, scra
         _blank_nulls(column, start, count, out.hi)
     store(out.hi, count, splat(math.nan))
     return has_low
+
+
+@inlined
+def can_be_missing(column: Record) -> bool:
+    kind = column.kind
+    is_float = kind <= Kind.FLOAT32 or kind == Kind.PAIR
+    return column.validity != 0 or is_float or kind == Kind.TICKS or kind == Kind.MISSING
+
+
+@inlined
+def blank_where_missing(values: Pointer, guard: Pointer, count: int) -> None:
+    for i in range(0, count, WIDTH):
+        store(values, i, where(load(guard, i) == load(guard, i), load(values, i), math.nan))
 
 
 @inlined

@@ -5,23 +5,31 @@ import math
 from regfuncs.core.kernels.block import SLOT, slot
 from regfuncs.core.kernels.deriving import read_real
 from regfuncs.core.kernels.solve import NEGLIGIBLE, basis_row, denoised
+from regfuncs.core.kernels.state import entry
+from regfuncs.core.kernels.stored import covariance_in
 from regfuncs.core.layout import (
     BLOCK,
+    CANCELLED,
+    FAINT_VARIANCE,
+    FULL_LEVERAGE,
     HAS_INTERCEPT,
     IS_WEIGHTED,
     MAX_DEGREE,
     OUTPUT_FIELDS,
     SPAN,
+    STRAY,
     WIDTH,
     Fault,
     Head,
     Output,
+    Spread,
     model_offsets,
 )
 from regfuncs.core.machine.compiler import compiled, inlined
 from regfuncs.core.machine.lanes import Lanes, any_lane, first_lanes, splat, sqrt, where
 from regfuncs.core.machine.memory import (
     Pointer,
+    address,
     aligned,
     allocate,
     at,
@@ -40,8 +48,7 @@ inlined(model_offsets)
 FIELD_COUNTS = tuple(len(OUTPUT_FIELDS[output]) for output in Output)
 MOST_FIELDS = max(FIELD_COUNTS)
 ROUNDING = 2.0**-40
-FINEST_ROUNDING, STRAY = 2.0**-50, 2.0**-30
-FULL_LEVERAGE = 2.0**-50  # with 1 − h below this, the fit passes through the row whatever its y
+FINEST_ROUNDING = 2.0**-50
 
 
 def evaluate(
@@ -52,7 +59,7 @@ def evaluate(
     The `inputs` columns are x1…xk, then y for influence and worked rows, and then perhaps the weight. Row i uses the
     model at models[i · step], or none if that is 0, and for intervals the t value critical[i · step].
     """
-    memory = allocate(8 * ((inputs + MAX_DEGREE + inputs + 2) * SLOT + MOST_FIELDS * SPAN + WIDTH))
+    memory = allocate(8 * ((inputs + MAX_DEGREE + inputs + 2) * (SLOT + WIDTH) + MOST_FIELDS * SPAN + WIDTH))
     if not memory:
         return Fault.OUT_OF_MEMORY.value
     results = doubles(aligned(memory))
@@ -144,7 +151,8 @@ def _run(
         _worked(values, terms, rows, basis, coefficients, model, results)
         return Fault.NONE.value
 
-    fault = Fault.NONE.value
+    fault, covariance, coordinates = Fault.NONE.value, covariance_in(model), at(terms, term_count * SLOT)
+    store(coordinates, 0, splat(1.0))
     for i in range(0, rows, WIDTH):
         fitted, size = _mix(coefficients, terms, term_count + 1, i)
         value = denoised(fitted, size).hi
@@ -153,17 +161,36 @@ def _run(
         for j in range(1, term_count + 1):
             coordinate = _mix(basis_row(basis, j), terms, j, i)[0] + load_wide(slot(terms, j - 1), i)
             variance += rough_product(rough_product(coordinate, numbers[offsets.pivots + j]), coordinate)
+            store(coordinates, j * WIDTH, coordinate.hi)
         weight = widen(math.nan if output == Output.INTERVAL and int(model[Head.flags.value]) & IS_WEIGHTED else 1.0)
         if inputs > predictors + (output == Output.INFLUENCE):
             weight = load_wide(slot(values, inputs - 1), i)
         if any_lane((weight.hi < 0.0) & first_lanes(rows - i)):
             fault = Fault.NEGATIVE_WEIGHT.value
         if output == Output.INTERVAL:
+            if address(covariance) and sigma:
+                variance = widen(
+                    _sandwiched(covariance, at(model, offsets.pivots), coordinates, term_count, variance.hi)
+                )
             _intervals(value, variance.hi, weight.hi, sigma, t, at(results, i))
             continue
         residual = _residual(load_wide(slot(values, predictors), i), fitted, size, model[Head.ss_residual.value]).hi
         _influence(value, residual, variance * weight, weight.hi, sigma, model[Head.rank.value], at(results, i))
     return fault
+
+
+@compiled
+def _sandwiched(covariance: Pointer, pivots: Pointer, coordinates: Pointer, count: int, classical: Lanes) -> Lanes:
+    """A fitted value's variance over σ², by the rule of `covariance.Covariance.std_errors`."""
+    matrix, variance, size = at(covariance, Spread.matrix.value), splat(0.0), splat(0.0)
+    for j in range(count + 1):
+        own = load(coordinates, j * WIDTH) * math.sqrt(pivots[j])
+        store(coordinates, j * WIDTH, own)
+        for m in range(j + 1):
+            variance += own * load(coordinates, m * WIDTH) * (matrix[entry(j, m)] * (1.0 + (m < j)))
+        size += abs(own) * math.sqrt(abs(matrix[entry(j, j)]))
+    store(coordinates, 0, splat(1.0))
+    return where(variance >= CANCELLED * size * size + FAINT_VARIANCE * classical, variance, math.nan)
 
 
 @compiled

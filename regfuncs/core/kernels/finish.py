@@ -111,14 +111,14 @@ def _solve(plan: Record, columns: int, work: Work, stats: Pointer) -> None:
     ss_x, ss_y = centred_sum(sums, inverse_weight, 1, 1), centred_sum(sums, inverse_weight, y, y)
     ss_xy = centred_sum(sums, inverse_weight, y, 1)
     in_range = ~measure(plan, columns, work, y_centre, inverse_weight, at(model, offsets.reaches))
-    rank, ss_model, ss_residual = factorise(plan, work, inverse_weight)
+    rank, spare, ss_model, ss_residual = factorise(plan, work, inverse_weight)
 
     n = work.state[plan.count_at]
     enough = in_range & (n >= max(plan.min_n, 1 + plan.intercept))
-    solved = enough & (rank > 0.0)
-    status = where(rank < plan.terms, Status.collinear.value, Status.ok.value)
+    solved = enough & (rank + plan.levels > 0.0)
+    status = where(rank < plan.terms - plan.hidden, Status.collinear.value, Status.ok.value)
     status = where(solved, status, where(enough, Status.constant_x.value, Status.too_few_rows.value))
-    df = _only(solved, n - rank - plan.intercept)
+    df = _only(solved, spare)
     variance = ss_residual * reciprocal(widen(df))
     sigma = sqrt(variance.hi)
     inverse_total = reciprocal(ss_model + ss_residual)

@@ -3,6 +3,7 @@
 import math
 
 from regfuncs.core.kernels.distributions import f_tail, t_critical
+from regfuncs.core.kernels.stored import df_of_tests
 from regfuncs.core.layout import HAS_INTERCEPT, TRACE, WIDTH, Fault, Head, model_offsets
 from regfuncs.core.machine.compiler import inlined
 from regfuncs.core.machine.lanes import splat
@@ -18,7 +19,7 @@ def critical_values(models: int, count: int, level: int, result: int) -> int:
         known_df[place] = math.nan
     for i in range(count):
         model = integers(models)[i]
-        df = doubles(model)[Head.df.value] if model else math.nan
+        df = df_of_tests(doubles(model)) if model else math.nan
         place = int(df) & (WIDTH * WIDTH - 1) if 0.0 <= df < 1e18 else 0
         if known_df[place] != df:
             known_df[place], known_t[place] = df, t_critical(df, doubles(level)[0])
@@ -41,7 +42,7 @@ def term_table(model_address: int, critical: int, fields: int, offset: int) -> i
         used = min(WIDTH, terms + 1 - start)
         for lane in range(used):
             ratios[lane] = model[estimates + start + lane] / model[errors + start + lane]
-        square[1] = f_tail(square[0] * square[0], splat(1.0), splat(model[Head.df.value]))
+        square[1] = f_tail(square[0] * square[0], splat(1.0), splat(df_of_tests(model)))
         for lane in range(used):
             estimate, error = model[estimates + start + lane], model[errors + start + lane]
             row = offset + start + lane - first

@@ -87,8 +87,9 @@ def measure(plan: Record, columns: int, work: Work, y_centre: Wide, inverse_weig
     blur = 2.0**-51 * sqrt(1.0 + 0.5 * sqrt(rows))  # each addition errs by 2^-106 of the sum, at random
     out_of_range = ~(root_weight < math.inf)
     for j in range(1, y + 1):
-        square = sums.hi[entry(j, j)]
-        work.spreads[j] = sqrt(abs(centred_sum(sums, inverse_weight, j, j)))
+        between = work.state[plan.between_at + j] if plan.levels else splat(0.0)
+        square = sums.hi[entry(j, j)] + between
+        work.spreads[j] = sqrt(abs(centred_sum(sums, inverse_weight, j, j)) + between)
         work.noise[j] = blur * sqrt(square)
         work.rounding[j] = splat(0.0)
         out_of_range |= ~(square < math.inf)
@@ -117,9 +118,9 @@ def measure(plan: Record, columns: int, work: Work, y_centre: Wide, inverse_weig
 
 
 @compiled
-def factorise(plan: Record, work: Work, inverse_weight: Wide) -> tuple[Lanes, Wide, Wide]:
-    """Fill in the basis and the inverse pivots. Returns how many terms are estimable, and the model's and the
-    residual sum of squares.
+def factorise(plan: Record, work: Work, inverse_weight: Wide) -> tuple[Lanes, Lanes, Wide, Wide]:
+    """Fill in the basis and the inverse pivots. Returns how many of the shown terms are estimable, the degrees of
+    freedom, and those terms' and the residual sum of squares.
 
     This is where rank is decided. What remains of a column is a mix of columns, each a little uncertain; if the
     remainder is within the mix's uncertainty, the column depends on the earlier ones. The test ignores scale. For y,
@@ -127,8 +128,8 @@ def factorise(plan: Record, work: Work, inverse_weight: Wide) -> tuple[Lanes, Wi
     """
     sums, row, y = sums_of(plan, work.state), work.row, plan.terms + 1
     work.inverses[0] = inverse_weight if plan.intercept else widen(0.0)
-    room = work.state[plan.count_at] - plan.intercept
-    rank, pivot, explained = splat(0.0), widen(0.0), widen(0.0)
+    room = work.state[plan.count_at] - max(plan.intercept, plan.levels)
+    rank, hidden, pivot, explained = splat(0.0), splat(0.0), widen(0.0), widen(0.0)
     for j in range(1, y + 1):
         pivot, explained, mix = sums[entry(j, j)], widen(0.0), basis_row(work.basis, j)
         for i in range(j):  # the sums' row j becomes L's; `row` keeps it times D
@@ -139,7 +140,7 @@ def factorise(plan: Record, work: Work, inverse_weight: Wide) -> tuple[Lanes, Wi
             sums[entry(j, i)] = share = product * work.inverses[i]
             part = rough_product(share, product)
             pivot -= part
-            if i:
+            if i > plan.hidden:
                 explained += part
             mix[i] = -share
             earlier = basis_row(work.basis, i)
@@ -164,7 +165,8 @@ def factorise(plan: Record, work: Work, inverse_weight: Wide) -> tuple[Lanes, Wi
                 remains &= rank == j - 1  # no power is kept above one that is left out
             work.inverses[j] = zero_unless(remains, reciprocal(pivot))
             rank += where(remains, 1.0, 0.0)
-    return rank, explained, pivot
+            hidden = rank if j == plan.hidden else hidden
+    return rank - hidden, room - rank, explained, pivot
 
 
 @compiled

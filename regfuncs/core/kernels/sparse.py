@@ -3,11 +3,13 @@
 import math
 from typing import NamedTuple
 
+from regfuncs.core.kernels.absorbing import add_to_levels
 from regfuncs.core.kernels.accumulate import update
-from regfuncs.core.kernels.block import SLOT, slot
+from regfuncs.core.kernels.block import slot
 from regfuncs.core.kernels.cells import cell_at, find, group_at, head_at, row_of
-from regfuncs.core.kernels.columns import COLUMN_BYTES, stored_row
+from regfuncs.core.kernels.columns import COLUMN_BYTES
 from regfuncs.core.kernels.deriving import linked_compute, list_at, program_at, scratch_slot
+from regfuncs.core.kernels.working import SKIPPED, USED, Rows, copy_part, mark_outside, mark_used, run_end, slot_words
 from regfuncs.core.layout import BLOCK, PLAN, SPAN, STATE_HEAD, WIDTH, Fault, Kind
 from regfuncs.core.machine.compiler import compiled, inlined, linked
 from regfuncs.core.machine.lanes import first_lanes, picker, splat, total, transpose, where
@@ -19,7 +21,6 @@ from regfuncs.core.machine.memory import (
     at,
     column_at,
     copy_bytes,
-    differ,
     doubles,
     integers,
     load,
@@ -41,41 +42,32 @@ from regfuncs.core.machine.wide import (
 _update = linked(update)
 _first_pairs, _last_pairs = picker(0, 8, 1, 9, 2, 10, 3, 11), picker(4, 12, 5, 13, 6, 14, 7, 15)
 HEAD_BYTES, PLAN_BYTES = STATE_HEAD.itemsize, PLAN.itemsize
-SKIPPED, USED = 0.0, 1.0  # a row's status; above these, 1 + the number of an output that is not finite
 COLUMN_WORDS = COLUMN_BYTES // 8
 
 
 class Work(NamedTuple):
+    rows: Rows
     program: int
     slots: Pointer
     status: Pointer
     pairs: Pointer  # the plain terms, y and any weights, as PAIR columns
     across: Wide  # for each row, side by side: 1, the plain terms and y
-    key: Pointer
-    cells: Pointer  # for each group, the address of each row's cell
+    cells: Pointer  # for each group, the address of each row's cell; then for each factor, its level's number
 
 
 def add(program_address: int, columns: int, count: int, states: int, step: int, culprit: int) -> int:
     """As `accumulate.update`. On a fault, `culprit` receives the address of the state that had it."""
     program = program_at(program_address, 0)
     plain, across = program.dense + 1 + program.weighted, BLOCK * program.width
-    slot_words, pair_words = (program.inputs + program.steps + 1) * SLOT, 2 * BLOCK * plain
-    words = slot_words + SPAN + pair_words + 2 * across + 2 * program.most_keys + BLOCK * program.groups
+    status_at, key_words = slot_words(program), 2 * BLOCK * program.most_keys
+    sides_at = status_at + SPAN + 2 * BLOCK * plain
+    words = sides_at + 2 * across + key_words + BLOCK * (program.groups + program.factors)
     memory = allocate(8 * (words + BLOCK + plain * COLUMN_WORDS + WIDTH))
     if not memory:
         return Fault.OUT_OF_MEMORY.value
     slots = doubles(aligned(memory))
-    sides = at(slots, slot_words + SPAN + pair_words)
-    key = at(sides, 2 * across)
-    work = Work(
-        program_address,
-        slots,
-        at(slots, slot_words),
-        at(slots, slot_words + SPAN),
-        wide(sides, at(sides, across)),
-        integers(key),
-        integers(at(key, 2 * program.most_keys)),
-    )
+    status, sides = at(slots, status_at), wide(at(slots, sides_at), at(slots, sides_at + across))
+    keys = integers(at(sides.lo, across))
     inner, plan = integers(at(slots, words)), program_address + program.plan_at
     pairs = address(at(inner, BLOCK))
     copy_bytes(pairs, plan + PLAN_BYTES, plain * COLUMN_BYTES)
@@ -83,48 +75,32 @@ def add(program_address: int, columns: int, count: int, states: int, step: int, 
     fault, start = Fault.NONE.value, 0
     while start < count and not fault:
         rows, owners = min(BLOCK, count - start), at(integers(states), start * step)
+        block = Rows(program_address, columns, start, slots, status, keys)
+        work = Work(block, program_address, slots, status, at(status, SPAN), sides, at(keys, key_words))
         linked_compute(program_address, columns, start, rows, address(slots))
-        _screen(work, rows)
+        mark_used(block, rows)
+        mark_outside(block, rows)
         _describe_plain(work, rows, pairs)
         for i in range(rows if step else 1):
             inner[i] = owners[i] + 8 * program.inner_at
-        fault, first = _update(plan, pairs, rows, address(inner), step), 0
-        while first < rows and not fault:
-            state, stop = owners[first * step], first + 1 if step else rows
-            if first == 0 and step and not differ(owners, at(owners, 1), rows - 1):
-                stop = rows
-            while stop < rows and owners[stop] == state:
-                stop += 1
-            _survey(work, columns, state, first, stop)
-            first = stop
+        fault = _update(plan, pairs, rows, address(inner), step)
         for index in range(0 if fault else program.groups):
-            failed = rows if fault else _find_cells(work, index, columns, start, rows, owners, step)
+            failed = rows if fault else _find_cells(work, index, rows, owners, step)
             if failed < rows:
                 fault, integers(culprit)[0] = -work.cells[index * BLOCK + failed], owners[failed * step]
-        if program.groups and not fault:
+        if program.groups + program.factors and not fault:
             _lay_across(work, rows)
             _add_to_cells(work, rows)
+        first = 0
+        while first < rows and not fault:
+            state, stop = owners[first * step], run_end(owners, step, first, rows)
+            _survey(work, columns, state, first, stop)
+            if program.factors:
+                fault, integers(culprit)[0] = add_to_levels(block, sides, work.cells, state, first, stop), state
+            first = stop
         start += BLOCK
     release(memory)
     return fault
-
-
-@compiled
-def _screen(work: Work, rows: int) -> None:
-    program = program_at(work.program, 0)
-    outputs = list_at(work.program, program.outputs_at)
-    status = work.status
-    for i in range(0, rows, WIDTH):
-        store(status, i, splat(USED))
-    for index in range(program.outputs):
-        values, mark = slot(work.slots, outputs[index]).hi, splat(USED + 1.0 + index)
-        for i in range(0, rows, WIDTH):
-            store(status, i, where(abs(load(values, i)) < math.inf, load(status, i), mark))
-    for index in range(program.inputs):
-        values, is_weight = slot(work.slots, index).hi, program.weighted and index == program.inputs - 1
-        for i in range(0, rows, WIDTH):
-            value = load(values, i)
-            store(status, i, where(value > 0.0 if is_weight else value == value, load(status, i), SKIPPED))
 
 
 @compiled
@@ -199,31 +175,22 @@ def _survey(work: Work, columns: int, state: int, first: int, stop: int) -> None
 
 
 @compiled
-def _find_cells(work: Work, index: int, columns: int, start: int, rows: int, owners: Pointer, step: int) -> int:
+def _find_cells(work: Work, index: int, rows: int, owners: Pointer, step: int) -> int:
     """Each row's cell of one group, or 0. Returns the first row for which that failed, or `rows`."""
     group, cells = group_at(work.program, index), at(work.cells, index * BLOCK)
     if group.keys == 1:  # with a constant count the loops unroll
-        return _find_each(work, index, 1, columns, start, rows, owners, step, cells)
-    return _find_each(work, index, group.keys, columns, start, rows, owners, step, cells)
+        return _find_each(work, index, 1, rows, owners, step, cells)
+    return _find_each(work, index, group.keys, rows, owners, step, cells)
 
 
 @inlined
-def _find_each(
-    work: Work, index: int, count: int, columns: int, start: int, rows: int, owners: Pointer, step: int, cells: Pointer
-) -> int:
-    """A key is a label's 16-byte header, or a number's two doubles."""
-    sources, key = list_at(work.program, group_at(work.program, index).keys_at), work.key
+def _find_each(work: Work, index: int, count: int, rows: int, owners: Pointer, step: int, cells: Pointer) -> int:
+    sources, key = list_at(work.program, group_at(work.program, index).keys_at), work.rows.keys
     for i in range(rows):
         cells[i] = 0
         if work.status[i] == USED:
             for part in range(count):
-                if sources[part] < 0:
-                    column = column_at(columns, -1 - sources[part])
-                    header = integers(column.data + 16 * stored_row(column, start + i))
-                    key[2 * part], key[2 * part + 1] = header[0], header[1]
-                else:
-                    value = slot(work.slots, sources[part])[i]
-                    doubles(key)[2 * part], doubles(key)[2 * part + 1] = value.hi + 0.0, value.lo + 0.0
+                copy_part(work.rows, sources[part], i, at(key, 2 * part))
             cells[i] = find(work.program, owners[i * step], index, sources, count, key)
             if cells[i] < 0:
                 return i

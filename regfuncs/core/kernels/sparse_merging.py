@@ -1,6 +1,7 @@
-"""Merging the states of a fit with categories, and gathering one's sums into a plain state."""
+"""Merging and freeing the states of a fit with categories, and gathering one's sums into a plain state."""
 
-from regfuncs.core.kernels.cells import CELL_BYTES, cell_at, find, group_at, head_at, row_of, table_at
+from regfuncs.core.kernels.absorbing import free_levels, merge_levels
+from regfuncs.core.kernels.cells import CELL_BYTES, cell_at, find, free_cells, group_at, head_at, row_of, table_at
 from regfuncs.core.kernels.deriving import list_at, program_at
 from regfuncs.core.kernels.merging import merge as merge_plain
 from regfuncs.core.kernels.state import entry, sums_of
@@ -32,7 +33,9 @@ def merge(program_address: int, sources: int, targets: int, count: int, culprit:
         fault = _merge_plain(program_address + program.plan_at, address(pair), address(at(pair, 1)), 1)
         _merge_heads(source, target, program.inputs - program.weighted)
         if not fault and head_at(source, 0).table:
-            fault = _merge_cells(program_address, head_at(source, 0).table, target)
+            fault = _merge_cells(program_address, source, target)
+        elif not fault and program.factors:
+            fault = merge_levels(program, source, target, pair, 0)
         if fault:
             if culprit:
                 integers(culprit)[0] = target
@@ -62,9 +65,10 @@ def _row(words: Pointer) -> Wide:
 
 
 @compiled
-def _merge_cells(program_address: int, table: int, target: int) -> int:
+def _merge_cells(program_address: int, source: int, target: int) -> int:
     """The two states met their levels in different orders, so each term has two numbers."""
-    width, terms = program_at(program_address, 0).width, table_at(table, 0).terms
+    program, table = program_at(program_address, 0), head_at(source, 0).table
+    width, terms = program.width, table_at(table, 0).terms
     memory = allocate(8 * 5 * (terms + 1))
     if not memory:
         return Fault.OUT_OF_MEMORY.value
@@ -90,7 +94,16 @@ def _merge_cells(program_address: int, table: int, target: int) -> int:
             if given.hi[width + other]:
                 later = other if places[5 * other + 4] > number else term
                 _row(at(places, 5 * later + 2))[width + min(number, places[5 * other + 4])] += given[width + other]
+    fault = merge_levels(program, source, target, at(places, 4), 5) if program.factors else Fault.NONE.value
     release(memory)
+    return fault
+
+
+def free(program_address: int, states: int, count: int) -> int:
+    program = program_at(program_address, 0)
+    for i in range(count):
+        free_cells(program.held, head_at(integers(states)[i], 0))
+        free_levels(program, integers(states)[i])
     return Fault.NONE.value
 
 

@@ -1,6 +1,8 @@
 """Checking a stored model before any code trusts its sizes."""
 
 from regfuncs.core.layout import (
+    HAS_ABSORBED,
+    HAS_COVARIANCE,
     HAS_DESIGN,
     HAS_KINDS,
     HEAD_WORDS,
@@ -11,10 +13,12 @@ from regfuncs.core.layout import (
     NAME_SEPARATOR,
     RECORD_SEPARATOR,
     Head,
+    Section,
+    Spread,
     model_offsets,
 )
 from regfuncs.core.machine.compiler import inlined
-from regfuncs.core.machine.memory import doubles, octets
+from regfuncs.core.machine.memory import Pointer, address, at, doubles, octets
 
 inlined(model_offsets)
 SEPARATOR, RECORD = ord(NAME_SEPARATOR), ord(RECORD_SEPARATOR)
@@ -27,6 +31,19 @@ def names_length(flags: int, text: int, length: int) -> int:
         if octets(text)[i] == RECORD:
             return i
     return length
+
+
+@inlined
+def covariance_in(model: Pointer) -> Pointer:
+    """Its section, if the model has one, and otherwise address 0."""
+    words = model_offsets(int(model[Head.terms.value]), int(model[Head.degree.value])).words
+    return at(model, words) if int(model[Head.flags.value]) & HAS_COVARIANCE else doubles(0)
+
+
+@inlined
+def df_of_tests(model: Pointer) -> float:
+    covariance = covariance_in(model)
+    return covariance[Spread.df.value] if address(covariance) else model[Head.df.value]
 
 
 def is_whole(numbers: int, length: int, text: int, text_length: int) -> int:
@@ -50,7 +67,11 @@ def is_whole(numbers: int, length: int, text: int, text_length: int) -> int:
         named += octets(text)[i] == SEPARATOR
     if named != terms or terms > (MAX_TERMS if flags & HAS_DESIGN else MAX_PREDICTORS):
         return False
-    has_counts = (rank != rank and df != df) or (1 <= rank <= terms + 1 and 0 <= df < 2.0**63)
-    spare = length - 8 * model_offsets(named, int(degree)).words  # for sections
+    has_counts = (rank != rank and df != df) or ((flags < HAS_ABSORBED) <= rank <= terms + 1 and 0 <= df < 2.0**63)
+    words = model_offsets(named, int(degree)).words
+    spare, least = length - 8 * words, Spread.matrix.value + ((named + 1) * (named + 2) >> 1)  # for sections
+    if flags & HAS_COVARIANCE:
+        is_there = spare >= 8 * least and model[words] == Section.COVARIANCE.value and model[words + 1] == least - 2
+        has_counts = has_counts and is_there and not model[words + Spread.df.value] < 0.0
     kinds = 0 if flags & HAS_DESIGN else 1 + (named if degree == 1 else 1)
     return has_counts and (spare >= 0 and end + kinds < text_length if flags & HAS_KINDS else spare == 0)

@@ -22,6 +22,7 @@ WORD = ir.IntType(64)
 
 allocate = external(native.python_api, "PyMem_RawMalloc", words(1))  # these need no GIL
 allocate_zeros = external(native.python_api, "PyMem_RawCalloc", words(2))
+reallocate = external(native.python_api, "PyMem_RawRealloc", words(2))
 release = external(native.python_api, "PyMem_RawFree", types.void(types.int64))
 
 
