@@ -98,10 +98,24 @@ class Arguments:
                 unusable[name] = str(error)
         return inputs, tuple(names[own.source[1]] for own in inputs) if all(names) else None
 
+    def is_given(self, name: str) -> bool:
+        """A plain NULL is how the table macros leave an option out."""
+        return name in self.named and self.types[self.named[name]].id != types.NULL
+
+    def optional_number(self, name: str) -> list[Input]:
+        return [self.number(self.named[name], name)] if self.is_given(name) else []
+
     def weights(self) -> list[Input]:
-        """The weights, unless they are absent or a plain NULL, which is how the table macros leave them out."""
-        index = self.named.get("weights")
-        return [] if index is None or self.types[index].id == types.NULL else [self.number(index, "weights")]
+        return self.optional_number("weights")
+
+    def clusters(self) -> list[Input]:
+        """A column, or each of a struct's fields."""
+        if not self.is_given("cluster"):
+            return []
+        index = self.named["cluster"]
+        fields = self.types[index].fields if self.types[index].id in (types.STRUCT, types.TUPLE) else ()
+        kinds = {at: kind for at, (_, kind) in enumerate(fields)} or {-1: self.types[index]}
+        return [Input(_labels(kind), (index, at)) for at, kind in kinds.items()]
 
     def boolean(self, name: str, default: bool) -> bool:
         text = self._constant(name, str(default).lower())
@@ -140,6 +154,17 @@ class Arguments:
             raise InputError(f"{label} must be a constant, the same for every row") from None
         with capi.owned("value", value):
             return capi.render("value_to_string", value)
+
+
+def _labels(kind: SqlType) -> Column:
+    """Only whether two values are equal matters, so wide ones are compared as they are stored."""
+    if kind.id == types.UUID or (kind.encoding and kind.encoding.kind in (Kind.INT128, Kind.UINT128)):
+        return column_of(Kind.OPAQUE)
+    if kind.id == types.BLOB or (kind.encoding and kind.encoding.kind == Kind.BIGNUM):
+        return column_of(Kind.TEXT)
+    if kind.id in (types.LIST, types.ARRAY):
+        raise InputError("cluster is a list; give one column, or two in round brackets, as in cluster := (firm, year)")
+    return _column(kind, "cluster")
 
 
 def _column(kind: SqlType, label: str, may_be_category: bool = True) -> Column:

@@ -14,7 +14,7 @@ from regfuncs.duck import capi, kernels
 # or COLUMN records, to a SOURCE for each column, and to names (the fit's terms, or the predictors that were passed).
 BOUND = record(
     "size run combine finalize destroy state_words plan_at columns_at sources_at names_at names_length inputs"
-    " predictors output critical model_field version_field version_size terms_field numbers_field",
+    " predictors output critical model_field version_field version_size terms_field numbers_field token",
     "level",
 )
 SOURCE = record("argument field")  # field is -1 unless the argument is a struct

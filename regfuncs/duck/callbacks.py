@@ -10,15 +10,17 @@ from collections.abc import Iterator
 from regfuncs.core import native
 from regfuncs.core.layout import Fault
 from regfuncs.core.plan import FAULT_MESSAGES
+from regfuncs.core.records import view
 from regfuncs.core.stored import DAMAGED, unknown_version
 from regfuncs.duck import capi
 from regfuncs.duck.aggregate import summation_of, write_solutions
 from regfuncs.duck.bound import Problem, notes_at
 from regfuncs.duck.capi import CallError, Code, Handle
 from regfuncs.duck.catalog import FUNCTIONS
+from regfuncs.duck.models import write_pass
 from regfuncs.duck.rows import apply_fits, model_at
 from regfuncs.duck.scalars import DESCRIPTIONS
-from regfuncs.duck.writing import view, write
+from regfuncs.duck.writing import write
 from regfuncs.errors import InputError, RegfuncsError
 
 _MEMORY_FAULTS = Fault.OUT_OF_MEMORY, Fault.TOO_MUCH_HELD
@@ -56,6 +58,11 @@ _parsed = functools.lru_cache(maxsize=32)(json.loads)
 def finalize(info: int, block: int, error: int) -> None:
     with _reporting(error, Code.INVALID_INPUT, "regr_fit"):
         write_solutions(Handle(info), summation_of(notes_at(block)))
+
+
+def finalize_pass(info: int, block: int, error: int) -> None:
+    with _reporting(error, Code.INVALID_INPUT, "regr_model"):
+        write_pass(Handle(info), notes_at(block))
 
 
 def apply(block: int, records: int, count: int, models: int, headers: int, step: int, fields: int, error: int) -> None:

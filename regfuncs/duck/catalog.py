@@ -5,8 +5,9 @@ from functools import partial
 from typing import NamedTuple
 
 from regfuncs.core.layout import OUTPUT_FIELDS, TERM_FIELDS, Output
-from regfuncs.duck import aggregate, scalars
+from regfuncs.duck import aggregate, models, scalars
 from regfuncs.duck.capi import Handle
+from regfuncs.duck.passes import fits_query, is_absent
 from regfuncs.duck.writing import sql_type
 
 
@@ -99,9 +100,17 @@ FUNCTIONS = (
         "__regr_model",
         "row **options",
         None,
-        aggregate.bind_model,
+        models.bind_model,
         "Internal to regr_model.",
         "FROM regr_model(t, 'y ~ x')",
+    ),
+    Function(
+        "__regr_sandwich",
+        "row **options",
+        None,
+        models.bind_sandwich,
+        "Internal to regr_model.",
+        "FROM regr_model(t, 'y ~ x', se := 'robust')",
     ),
 )
 
@@ -137,37 +146,32 @@ WHERE __point['x'] IS NOT NULL
 # The formula only chooses columns here. A name is a whole word of it, and a dot on its own takes them all.
 _BETWEEN = r"[^\pL\pN_.]"
 _IS_USED = (
-    f"__name = '{aggregate.SPARE_COLUMN}' OR regexp_matches(' ' || formula || ' ', '(?i){_BETWEEN}(\\.|' ||"
+    f"__name = '{models.SPARE_COLUMN}' OR regexp_matches(' ' || formula || ' ', '(?i){_BETWEEN}(\\.|' ||"
     f" regexp_replace(regexp_escape(replace(trim(__name), '`', '``')), '(\\\\ )+', ' +', 'g') || '){_BETWEEN}')"
 )
 _ROWS_FOR_FORMULA = (
-    f"(SELECT *, struct_pack(*COLUMNS(lambda __name: {_IS_USED})) AS __row"
-    f" FROM (SELECT *, NULL AS {aggregate.SPARE_COLUMN} FROM __source))"
+    f"SELECT struct_pack(*COLUMNS(lambda __name: {_IS_USED})) AS __row, group_by AS __group, weights AS __weight,"
+    f" cluster AS __cluster, order_by AS __order FROM (SELECT *, NULL AS {models.SPARE_COLUMN} FROM __source)"
 )
-# Binding learns which columns the groups and weights use from this struct's names. No row of it is read.
-_TAKEN = "(SELECT struct_pack(*COLUMNS(*)) FROM (SELECT group_by, weights FROM __source LIMIT 0))"
-_FORMULA_FIT = f"__regr_model(__row, formula := formula, weights := weights, min_n := min_n, without := {_TAKEN})"
-# Unlike that of a plain NULL, the type of this struct is known while binding. So the result's columns can depend on it.
-_HAS_NO_GROUP = """typeof({}) = 'STRUCT(a "NULL")'"""
+# Binding learns which columns the other arguments use from this struct's names. No row of it is read.
+_TAKEN = "(SELECT struct_pack(*COLUMNS(*)) FROM (SELECT cluster, order_by, group_by, weights FROM __source LIMIT 0))"
 # The table is named once, where no column is in scope, since one may have the table's name.
-_MODEL = f"""
-WITH __source AS NOT MATERIALIZED (FROM query_table("table"))
-SELECT unnest({{'whole': {{'fit': fit}}, 'grouped': {{'group': __group, 'fit': fit}}}}[
-    CASE WHEN {_HAS_NO_GROUP.format("{'a': __group}")} THEN 'whole' ELSE 'grouped' END])
-FROM (SELECT group_by AS __group, {_FORMULA_FIT} AS fit FROM {_ROWS_FOR_FORMULA}
-      WHERE NOT {_IS_ABSENT.format("group_by")} GROUP BY 1
-      UNION ALL
-      SELECT NULL, {_FORMULA_FIT} FROM {_ROWS_FOR_FORMULA}
-      WHERE {_IS_ABSENT.format("group_by")} HAVING {_HAS_NO_GROUP.format("any_value({'a': group_by})")})
-"""
+_MODEL = fits_query(
+    'FROM query_table("table")',
+    _ROWS_FOR_FORMULA,
+    f"formula := formula, min_n := min_n, se := se, lags := lags, without := {_TAKEN}",
+    "unnest({'whole': {'fit': __fit}, 'grouped': {'group': __group, 'fit': __fit}}"
+    f"[CASE WHEN {is_absent('__group')} THEN 'whole' ELSE 'grouped' END])",
+)
 
 MACROS = (
     Macro(
         "regr_model",
         ("table", "formula"),
-        {"group_by": None, "weights": None, "min_n": 0},
+        {"group_by": None, "weights": None, "min_n": 0} | dict.fromkeys(("se", "cluster", "order_by", "lags")),
         _MODEL,
-        "The fit of a formula to a table, whole or for each group.",
+        "The fit of a formula to a table, whole or for each group, with classical, robust, clustered or Newey-West"
+        " standard errors.",
         "FROM regr_model(cars, 'log(mpg) ~ wt * C(cyl)', group_by := am)",
     ),
     Macro(

@@ -13,21 +13,33 @@ from regfuncs.core.applying import Rows, evaluate
 from regfuncs.core.arrays import Column, bytes_at, categories, text_at
 from regfuncs.core.design import DATE
 from regfuncs.core.encoding import PLACE, UNIX_EPOCH_SERIAL, Encoding, meaning
-from regfuncs.core.layout import COLUMN, Kind, Output
+from regfuncs.core.layout import COLUMN, HAS_ABSORBED, HEAD_WORDS, Head, Kind, Output
 from regfuncs.core.levels import Labels
 from regfuncs.core.model import Model
 from regfuncs.core.names import matches
 from regfuncs.core.program import Program, derive
+from regfuncs.core.records import view
 from regfuncs.core.stored import unpack
 from regfuncs.duck.arguments import column_of
-from regfuncs.duck.writing import view
 from regfuncs.errors import InputError
 
+LARGE = 1 << 16  # bytes
 _COPY = Program(["value"]).pack([("input", "value")])
 
 
+_large: dict[tuple[str, int, bytes], Model] = {}
+
+
 def model_at(terms: int, numbers: int) -> Model:
-    return unpack(text_at(terms), bytes_at(numbers))
+    """A fit with absorbed effects can have megabytes, and comes with every vector of rows. Its digest names it."""
+    length, place = int(view(numbers, 1, "u4")[0]), int(view(numbers, 2, "i8")[1])
+    if length < LARGE or not int(view(place, HEAD_WORDS, "f8")[Head.flags]) & HAS_ABSORBED:
+        return unpack(text_at(terms), bytes_at(numbers))
+    key = text_at(terms), length, ctypes.string_at(place, LARGE // 4) + ctypes.string_at(place + length - 16, 16)
+    if (model := _large.get(key)) is None:
+        _large.clear()
+        model = _large[key] = unpack(text_at(terms), bytes_at(numbers))
+    return model
 
 
 def apply_fits(
@@ -50,18 +62,25 @@ def apply_fits(
         }
         rows = chosen if step else slice(None)
         x, y, weights = ([read[at]._replace(values=read[at].values[rows]) for at in side] for side in sides)
-        found = evaluate(model, output, Rows(x, y, *weights), call["level"], places[chosen] if step else None)
+        found = evaluate(
+            model,
+            output,
+            Rows(x, y, *weights),
+            call["level"],
+            places[chosen] if step and not model.has_absorbed else None,
+        )
         for result, values in zip(results, found.values(), strict=True):
             result[rows] = values
 
 
 def _alike(places: np.ndarray, headers: np.ndarray) -> list[tuple[Model, np.ndarray]]:
-    """The rows whose fits differ only in their numbers, with one of those fits."""
-    kinds: dict[tuple[bytes, bytes], list[int]] = {}
+    """The rows whose fits differ only in their numbers, with one of those fits. Absorbed effects make a fit unique."""
+    kinds: dict[tuple[bytes, bytes, int], list[int]] = {}
     distinct, firsts, codes = np.unique(places, return_index=True, return_inverse=True)
     for code, (place, row) in enumerate(zip(distinct.tolist(), firsts.tolist(), strict=True)):
         if place:  # a model starts with its number of terms, its degree and its flags
-            kinds.setdefault((bytes_at(int(headers[row, 0])), ctypes.string_at(place, 24)), []).append(code)
+            own = place * bool(int(view(place, HEAD_WORDS, "f8")[Head.flags]) & HAS_ABSORBED)
+            kinds.setdefault((bytes_at(int(headers[row, 0])), ctypes.string_at(place, 24), own), []).append(code)
     return [
         (model_at(*headers[firsts[own[0]]].tolist()), np.flatnonzero(np.isin(codes, own))) for own in kinds.values()
     ]

@@ -9,7 +9,7 @@ from regfuncs.duck import capi
 from regfuncs.duck.capi import Handle, Index
 
 NULL, UNKNOWN, ANY, DECIMAL, VARCHAR, BLOB, INTERVAL = 1, 2, 3, 21, 25, 26, 27
-STRUCT, LIST, ENUM, ARRAY, TUPLE = 100, 101, 104, 108, 110
+UUID, STRUCT, LIST, ENUM, ARRAY, TUPLE = 54, 100, 101, 104, 108, 110
 
 # The C API's id, and the Python client's, of each type that counts as a number.
 _NUMERIC = {

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from regfuncs.core.records import view
 from regfuncs.duck import capi
 from regfuncs.duck.capi import Handle, Index
 
@@ -18,11 +19,6 @@ def sql_type(shape: Shape) -> str:
     if isinstance(shape, dict):
         return f"STRUCT({', '.join(f'{chr(34)}{name}{chr(34)} {sql_type(own)}' for name, own in shape.items())})"
     return shape if isinstance(shape, str) else f"{sql_type(shape[0])}[]"
-
-
-def view(place: int, count: int, kind: Any) -> np.ndarray:
-    """Memory that DuckDB or a kernel owns."""
-    return np.frombuffer((ctypes.c_char * (count * np.dtype(kind).itemsize)).from_address(place), kind)
 
 
 def write(vector: Handle, shape: Shape, first: int, values: Sequence[Any]) -> None:

@@ -1,16 +1,23 @@
-"""Fitting a Table, whole or by group, in one streaming pass of `regr_fit`."""
+"""Fitting a Table, whole or by group, in one streaming pass of `regr_fit`, or two for some standard errors."""
 
+import contextlib
 import datetime as dt
+import uuid
 from typing import Any, NamedTuple
 
+import duckdb
+
 from regfuncs.core.design import CATEGORY, DATE, NUMBER, Design, of_arguments
+from regfuncs.core.error_kinds import Errors, choose_errors
+from regfuncs.core.layout import Fault
 from regfuncs.core.names import label_text
-from regfuncs.core.plan import Options, check_names
+from regfuncs.core.plan import FAULT_MESSAGES, Options, check_names
+from regfuncs.duck.passes import fits_query
 from regfuncs.duck.types import is_date, is_numeric
 from regfuncs.result import Fit
 from regfuncs.sources.labels import joined, missing_last
 from regfuncs.sources.points import as_numbers
-from regfuncs.sources.table import Table, literal
+from regfuncs.sources.table import RELATION, Table, literal
 
 _ZONED = "timestamp with time zone"
 
@@ -41,7 +48,7 @@ def design_of(table: Table, options: Options) -> Design:
 
 
 def _inputs(table: Table, design: Design) -> list[str]:
-    aliases = {name: alias for alias, name in table.selection.variables().items() if alias != "w"}
+    aliases = {name: alias for alias, name in table.selection.variables().items() if alias[0] in "xy"}
     return [aliases.get(name, "y") for name in design.inputs]
 
 
@@ -53,6 +60,45 @@ def fit_call(table: Table, design: Design, degree: int | None, min_n: int) -> st
         options += [f"intercept := {design.intercept}", f"degree := {degree}"]
         return f"regr_fit({', '.join([inputs[-1], *inputs[:-1], *options])})"
     return f"__regr_model(row({', '.join(inputs)}), design := {literal(design.to_json())}, {', '.join(options)})"
+
+
+def errors_of(table: Table, options: Options) -> Errors:
+    return choose_errors(options.se, table.selection.cluster, table.selection.order_by, options.lags)
+
+
+def _two_passes(table: Table, design: Design, degree: int | None, options: Options, outputs: list[str]) -> list[Any]:
+    """The outputs, which may use g1…gm and __fit, for each group in order."""
+    errors, by, clusters = errors_of(table, options), table.columns("g"), sorted(table.columns("k"))
+    order = "t" if table.columns("t") else "__place" if errors.is_ordered else "NULL"
+    group = f"struct_pack({', '.join(by)})" if by else "NULL"
+    rows = (
+        f"SELECT row({', '.join(_inputs(table, design))}) AS __row, {group} AS __group,"
+        f" {'w' if table.columns('w') else 'NULL'} AS __weight, ({', '.join(clusters) or 'NULL'}) AS __cluster,"
+        f" {order} AS __order FROM __source"
+    )
+    settings = f"design := {literal(design.to_json())}, plain := {bool(degree)}, min_n := {options.min_n}"
+    settings += f", se := '{errors.kind.name}', lags := {'NULL' if errors.lags is None else errors.lags}"
+    view = f"__regr_{uuid.uuid4().hex}"
+    source = f"SELECT *{', row_number() OVER () AS __place' * (order == '__place')} FROM {view}"
+
+    def run(holds: bool) -> list[Any]:
+        fits = fits_query(source, rows, settings, ", ".join([*[f"__group.{name}" for name in by], "__fit"]), holds)
+        return _in_order(table.rows.query(view, f"SELECT {', '.join(outputs)} FROM ({fits})"), len(by))
+
+    try:
+        return run(False)
+    except duckdb.InvalidInputException as error:
+        if FAULT_MESSAGES[Fault.OTHER_ROWS] not in str(error) or table.source != RELATION:
+            raise
+        return run(True)  # DuckDB takes a random sample for a source that can be read twice
+    finally:
+        with contextlib.suppress(duckdb.Error):
+            table.rows.query(view, f"DROP VIEW {view}")
+
+
+def _in_order(results: Any, keys: int) -> list[Any]:
+    order = ", ".join(f"#{number} NULLS LAST" for number in range(1, keys + 1))
+    return (results.order(order) if keys else results).fetchall()
 
 
 def row_is_used(table: Table) -> str:
@@ -67,7 +113,9 @@ def row_is_used(table: Table) -> str:
 
 def fit_table(table: Table, options: Options, ranges: bool = False) -> list[Group]:
     """A Group for each key, in order, or just one without `by`. With `ranges`, a plain fit notes its predictors'."""
-    design = design_of(table, options)
+    design, errors = design_of(table, options), errors_of(table, options)
+    if table.audit and (errors or design.absorbed):
+        table.audit.decline()
     degree = design.plain_degree(bool(table.selection.formula and table.selection.weights))
     types, by = table.types(), table.columns("g")
     ends = [
@@ -79,12 +127,18 @@ def fit_table(table: Table, options: Options, ranges: bool = False) -> list[Grou
         *[_in_utc(name, types[name]) for name in by],
         f"[{', '.join(f'{name}::VARCHAR' for name in by)}]",
         table.audit.sql if table.audit else "NULL",
-        fit_call(table, design, degree, options.min_n),
-        *ends,
     ]
-    query = table.rows.aggregate(", ".join(outputs), ", ".join(by))
-    order = ", ".join(f"#{number} NULLS LAST" for number in range(1, len(by) + 1))
-    results = (query.order(order) if by else query).fetchall()
+    if errors:
+        results = _two_passes(table, design, degree, options, [*outputs, "__fit"])
+        extents = (
+            _in_order(table.rows.aggregate(", ".join(outputs[: len(by)] + ends), ", ".join(by)), len(by))
+            if ends
+            else []
+        )
+        results = [row + own[len(by) :] for row, own in zip(results, extents, strict=True)] if ends else results
+    else:
+        outputs += [fit_call(table, design, degree, options.min_n), *ends]
+        results = _in_order(table.rows.aggregate(", ".join(outputs), ", ".join(by)), len(by))
     if table.audit:
         table.audit.verify(results[0][len(by) + 1] if results else None)
 
@@ -96,6 +150,7 @@ def fit_table(table: Table, options: Options, ranges: bool = False) -> list[Grou
         identity, _, struct, *found = row[len(by) :]
         fit = Fit.from_struct(struct)
         model = fit.model.named(predictors, design.response.name) if degree else fit.model
+        model = model._replace(errors=errors.text) if errors else model
         model = model.with_ranges(as_numbers(found)) if found else model
         groups.append(Group(key, Fit(fit._stats, model, table.notes), identity))
     if table.audit:

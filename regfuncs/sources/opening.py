@@ -13,7 +13,7 @@ from regfuncs.errors import InputError
 from regfuncs.progress import progress
 from regfuncs.sources.files.options import ReadOptions
 from regfuncs.sources.names import Selection
-from regfuncs.sources.table import Table, select
+from regfuncs.sources.table import RELATION, Table, select
 from regfuncs.sources.variables import SOURCE, Variables, as_table
 
 T = TypeVar("T")
@@ -28,7 +28,7 @@ def with_table(data: Any, wanted: Selection, options: ReadOptions, work: Callabl
     with plain_errors():
         if isinstance(data, duckdb.DuckDBPyRelation):
             try:
-                return work(select(data, wanted, "the relation"))
+                return work(select(data, wanted, RELATION))
             except duckdb.CatalogException as error:
                 raise missing_functions() if "regr_" in str(error) else error from None
         with (

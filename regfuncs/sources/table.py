@@ -12,6 +12,8 @@ from regfuncs.duck.types import is_date, is_numeric
 from regfuncs.errors import InputError
 from regfuncs.sources.names import Selection, choose
 
+RELATION = "the relation"
+
 
 class Audit(NamedTuple):
     """What a source took on trust, to be checked in the same pass as the fit."""
@@ -20,10 +22,14 @@ class Audit(NamedTuple):
     verify: Callable[[Any], None]  # takes that value, or None if there are no groups, and may raise
     verify_levels: Callable[[set[str]], None]  # likewise, for each category
 
+    def decline(self) -> None:
+        """Raises, so that the source is read again with care, and then held."""
+        self.verify(None)
+
 
 class Table(NamedTuple):
-    """`rows` has the columns y, x1…xk and, if they were chosen, w (the weight) and g1…gm (the groups), in the source's
-    order. It is lazy: each query on it reads the source again."""
+    """`rows` has the columns y, x1…xk and, if they were chosen, w (the weight), k1 and k2 (the clusters), t (the order)
+    and g1…gm (the groups), in the source's order. It is lazy: each query on it reads the source again."""
 
     rows: duckdb.DuckDBPyRelation
     selection: Selection  # with the names as the source spells them
@@ -70,6 +76,8 @@ def select(
     for alias, name in selection.variables().items():
         if kinds[at := positions[alias]] == "interval":  # durations count in days, as dates do
             outputs[alias] = f"epoch_us(#{at + 1}) / 86400e6"
+        elif kinds[at] == "uuid" and selection.must_be_category(alias):
+            outputs[alias] = f"#{at + 1}" + "::VARCHAR" * (alias[0] == "x")
         elif at not in (*numbers, *dates) and not (
             kinds[at] in ("varchar", "enum") and selection.may_be_category(alias)
         ):

@@ -1,0 +1,199 @@
+"""The aggregates behind `regr_model`: a formula's first pass, and the second that some standard errors take."""
+
+import functools
+import json
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from regfuncs.core import native
+from regfuncs.core.arrays import finish_state
+from regfuncs.core.design import Design, from_json
+from regfuncs.core.encoding import unplaced
+from regfuncs.core.error_kinds import Errors, choose_errors
+from regfuncs.core.formula import parse
+from regfuncs.core.layout import ErrorKind, Kind
+from regfuncs.core.model import Model, printable_name
+from regfuncs.core.names import fold, matches
+from regfuncs.core.plan import Options, make_plan
+from regfuncs.core.records import view
+from regfuncs.core.sandwich import Sandwich, plain_summation
+from regfuncs.core.solution import Solution
+from regfuncs.core.solved import of_plain
+from regfuncs.duck import bound, kernels, types
+from regfuncs.duck.aggregate import (
+    bind_design,
+    bind_plain,
+    design_notes,
+    fit_shape,
+    set_type,
+    summation_of,
+    write_results,
+)
+from regfuncs.duck.arguments import Arguments, Input, column_of
+from regfuncs.duck.capi import Handle
+from regfuncs.errors import InputError
+
+SPARE_COLUMN = "__regr_spare"  # so that a formula which names no column still reaches its own error
+_OPTIONS = ("formula", "design", "plain", "without", "weights", "min_n", "se", "cluster", "order_by", "lags", "stage")
+_SQL_NAME = re.compile(r'"(?:[^"]|"")*"|\w+')
+_IS_QUOTED = re.compile(r"(?:(?:main\.)?\"?row\"?\()?'(?:[^']|'')*'(?:, .*)?").fullmatch
+_PAIR = re.compile(rf'(?:main\.)?"?row"?\(({_SQL_NAME.pattern}), ({_SQL_NAME.pattern})\)').fullmatch
+
+
+class _Call(NamedTuple):
+    design: Design
+    degree: int | None  # if it is plain
+    inputs: list[Input]  # the design's, and any weights
+    guards: list[Input]
+    min_n: int
+    errors: Errors
+
+    def notes(self, step: str) -> str:
+        encodings = [own.column.encoding for own in self.guards]
+        return design_notes(self.design, self.inputs, self.min_n, True, encodings, self.degree, self.errors, step)
+
+
+def _read_call(arguments: Arguments) -> _Call:
+    """The fields of one struct are the columns of a `formula`, or in order the inputs of a `design` in JSON. `without`
+    has a field for each of the cluster, the order, the group and the weights, named as they were written."""
+    written = arguments.field_names(arguments.named["without"]) if "without" in arguments.named else ["k", "t"]
+    for text in filter(_IS_QUOTED, written):
+        raise InputError(
+            f"{text} is text; give group_by, weights, cluster and order_by a column, without single quotes"
+        )
+    weights, min_n, names = arguments.weights(), arguments.whole_number("min_n", 0), arguments.field_names(0)
+    clusters, order = arguments.clusters(), arguments.optional_number("order_by")
+    pair = _PAIR(written[0])
+    labels = (
+        list(pair.groups())
+        if pair
+        else [written[0]]
+        if len(clusters) == 1
+        else [f"column {at + 1}" for at in range(len(clusters))]
+    )
+    se = arguments.text("se") if arguments.is_given("se") else None
+    lags = arguments.whole_number("lags", 0) if arguments.is_given("lags") else None
+    errors = choose_errors(se, list(map(_unquoted, labels)), _unquoted(written[1]) if order else None, lags)
+    if errors.is_ordered and not order:
+        raise InputError("a table's rows have no order; give Newey-West errors one, as in order_by := day")
+    if text := arguments.text("design"):
+        design = from_json(text)
+        inputs = [arguments.field(0, at) for at in range(len(design.inputs))]
+    else:
+        words = [
+            _unquoted(word)
+            for text in written
+            for word in (pair.groups() if pair and text is written[0] else _SQL_NAME.findall(text))
+        ]
+        taken = set(map(fold, [SPARE_COLUMN, *written, *words]))  # a dot leaves them out
+        design = parse(
+            arguments.text("formula"), lambda name: _spelling(name, names), [n for n in names if fold(n) not in taken]
+        )
+        inputs = [arguments.field(0, names.index(name)) for name in design.inputs]
+    typed = design.with_kinds("".join(own.column.kind for own in inputs))
+    degree = typed.plain_degree(bool(weights) and not arguments.boolean("plain", False))
+    return _Call(design, degree, inputs + weights, clusters + order, min_n, errors)
+
+
+def _unquoted(name: str) -> str:
+    return name[1:-1].replace('""', '"') if name[0] == '"' and _SQL_NAME.fullmatch(name) else name
+
+
+def _spelling(name: str, names: Sequence[str]) -> str:
+    if not (found := matches(name, names)):
+        raise InputError(f"the table has no column {name!r}; check the formula's spelling")
+    return names[found[0]]
+
+
+def bind_model(info: Handle, result: Handle, context: Handle) -> None:
+    """It gives the fit, or if a second pass is to follow, that one's stage."""
+    call = _read_call(Arguments(info, _OPTIONS, takes_fit=False))
+    design, inputs = call.design, call.inputs + call.guards
+    notes, finalize = call.notes("first"), kernels.passes.finalize_states if call.errors else None
+    if call.degree:
+        options, is_weighted = Options(design.intercept, call.degree, call.min_n), len(call.inputs) > len(design.inputs)
+        is_line = bind_plain(
+            info,
+            inputs,
+            design.predictors,
+            is_weighted,
+            options,
+            design.response.name,
+            len(call.guards),
+            notes,
+            finalize,
+        )
+    else:
+        is_line = bind_design(info, inputs, notes, finalize)
+    set_type(result, context, "BLOB" if call.errors else fit_shape(is_line))
+
+
+def bind_sandwich(info: Handle, result: Handle, context: Handle) -> None:
+    arguments = Arguments(info, _OPTIONS, takes_fit=False)
+    if "stage" not in arguments.named or arguments.types[arguments.named["stage"]].id != types.BLOB:
+        idle = native.entry_address(kernels.passes.ignore)  # in a branch that is not taken, so nothing is compiled
+        finalize = native.entry_address(kernels.passes.finalize_states)
+        block = bound.pack(b"", [], b"", state_words=1, run=idle, combine=idle, finalize=finalize)
+        bound.hand_over("function_bind_set_bind_data", info, block)
+        return set_type(result, context, '"NULL"')
+    call = _read_call(arguments)
+    if not call.errors:
+        raise InputError("this function is internal; use regr_model")
+    notes, inputs = (
+        call.notes("second"),
+        [*call.inputs, *call.guards, Input(column_of(Kind.TEXT), (arguments.named["stage"], -1))],
+    )
+    passes = _passes_of(notes)
+    block = bound.pack(
+        passes.sandwich.packed + unplaced(tuple(own.column.encoding for own in inputs)),
+        [own.source for own in inputs],
+        b"",
+        columns_offset=len(passes.sandwich.packed),
+        notes=notes,
+        token=passes.sandwich.token,
+        state_words=passes.sandwich.state_words,
+        run=native.entry_address(kernels.passes.update_states),
+        combine=native.entry_address(kernels.passes.combine_states),
+        finalize=native.entry_address(kernels.passes.finalize_states),
+        destroy=native.entry_address(kernels.passes.destroy_states),
+    )
+    bound.hand_over("function_bind_set_bind_data", info, block)
+    return set_type(result, context, fit_shape(passes.is_line))
+
+
+class _Passes:
+    def __init__(self, notes: str) -> None:
+        recipe, inputs, min_n, _, guards, degree, (kind, names, lags), self.step = json.loads(notes)
+        design, self.plan = from_json(recipe), None
+        if degree:
+            encodings = tuple(column_of(*own).encoding for own in inputs + guards)
+            is_weighted, self.response = len(inputs) > len(design.inputs), printable_name(design.response.name)
+            self.plan = make_plan(
+                encodings, design.predictors, is_weighted, design.intercept, degree, min_n, len(guards)
+            )
+            self.summation = plain_summation(encodings[: len(inputs)], is_weighted, len(guards))
+        else:
+            self.summation = summation_of(notes)
+        self.is_line = len(self.plan.terms) == 1 if self.plan else self.summation.is_line
+        self.sandwich = Sandwich(self.summation, Errors(ErrorKind(kind), tuple(names), lags))
+
+    def stage(self, state: int) -> bytes:
+        if not self.plan:
+            return self.sandwich.stage(self.summation.solved(state))
+        stats, numbers = finish_state(self.plan, view(state, self.plan.state_words, "f8"))
+        return self.sandwich.stage(of_plain(stats, Model(self.plan.terms, numbers, self.plan.kinds, self.response)))
+
+
+_passes_of = functools.lru_cache(maxsize=32)(_Passes)
+
+
+def write_pass(info: Handle, notes: str) -> None:
+    if not notes:
+        write_results(info, "INTEGER", lambda _: None)
+    elif (passes := _passes_of(notes)).step == "first":
+        write_results(info, "BLOB", passes.stage)
+    else:
+        write_results(
+            info, fit_shape(passes.is_line), lambda state: Solution(*passes.sandwich.finish(state)).to_struct()
+        )
