@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from regfuncs import tables
+from regfuncs import sentences, tables
 from regfuncs.core.equation import format_number
 from regfuncs.core.hypotheses import summary
 from regfuncs.core.names import label_text
@@ -67,13 +67,17 @@ def grid_html(grid: Grid) -> str:
 def _lead(fit: Solution) -> list[str]:
     predictors, equation = fit.model.predictors, fit.equation()
     meanings = [f"y is {fit.response}"] * (fit.response != "y" and str(equation).startswith("y = "))
-    meanings += [f"x is {predictors[0]}"] * (len(predictors) == 1 and predictors[0] != "x" and not fit.model.recipe)
+    calls_it_x = not fit.model.recipe or bool(fit.curve and fit.is_line)
+    meanings += [f"x is {predictors[0]}"] * (len(predictors) == 1 and predictors[0] != "x" and calls_it_x)
     where = f"where {' and '.join(meanings)}" if meanings and equation else None
     if fit.model.recipe and len(fit.model.terms) > MOST_WRITTEN:
         equation, where = fit.formula, None
     lines = [
+        sentences.trend_sentence(fit),
         equation,
         where,
+        sentences.curve_sentence(fit),
+        sentences.scale_sentence(fit),
         tables.baselines_sentence(fit),
         tables.absorbed_sentence(fit),
         tables.errors_sentence(fit),

@@ -47,7 +47,7 @@ class Fit(Solution):
     def durbin_watson(self, y: Any, x: Any = None, weights: Any = None) -> float | None:
         """The Durbin-Watson statistic of the rows that were fitted, in the order given."""
         rows, _ = self._rows(Output.INFLUENCE, x, y, weights)
-        residuals = evaluate(self.model, Output.INFLUENCE, rows)["residual"]
+        residuals = evaluate(self.model.on_fitted_scale, Output.INFLUENCE, rows)["residual"]
         return durbin_watson(residuals, rows.weights and as_floats(rows.weights))
 
     def worked(self, y: Any, x: Any) -> Worked:

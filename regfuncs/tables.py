@@ -223,10 +223,12 @@ def absorbed_sentence(fit: Solution) -> str | None:
 
 def _outside_sentence(fit: Solution, index: int, rows: int) -> str:
     design = fit.model.design
-    name = design.named[index].name if index >= 0 else fit.response if index == -1 else "a product"
+    response = fit.model.on_fitted_scale.response or fit.response
+    name = design.named[index].name if index >= 0 else response if index == -1 else "a product"
     advice = "Correct them, or leave them out."
     if re.search(r"\b(log\d*|ln)\(", name):
         advice = "A log needs values above 0: leave those rows out, or use log1p for zeros."
+        advice = f"The {fit.curve} curve needs values above 0; leave those rows out." if fit.curve else advice
     count = f"{rows:,} {'row has' if rows == 1 else 'rows have'}"
     return f"There is no fit: {count} a value for which {name} is undefined or infinite. {advice}"
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from regfuncs.core import kernels
 from regfuncs.core.arrays import Column, address, describe
+from regfuncs.core.curves import LOGS_Y, to_own_scale
 from regfuncs.core.design import CATEGORY, DATE, NUMBER, Design, Term, from_json
 from regfuncs.core.encoding import Encoding
 from regfuncs.core.layout import OUTPUT_FIELDS, Kind, Output
@@ -46,7 +47,10 @@ def evaluate(
         places = struct.pack(f"{len(table)}q", *[address(values) + 8 * start for values in table])
         own = address(models) + 8 * start * step, step, address(critical) + 8 * start * step, places
         raise_fault(_evaluate.run(int(output), describe(columns), len(columns), 0, len(columns[0].values), *own))
-    return dict(zip(OUTPUT_FIELDS[output], table, strict=True))
+    fields = dict(zip(OUTPUT_FIELDS[output], table, strict=True))
+    if model.curve in LOGS_Y:
+        to_own_scale(fields)
+    return fields
 
 
 def _parts(model: Model, rows: Rows, is_strict: bool) -> Iterator[tuple[int, list[Column]]]:

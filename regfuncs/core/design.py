@@ -81,6 +81,7 @@ class Design(NamedTuple):
     intercept: bool = True
     kinds: str = ""  # a letter for each of `inputs`, once they are known
     absorbed: tuple[Variable, ...] = ()  # categories that get no terms. Their levels are kept with the numbers
+    curve: str | None = None  # the trendline that put the logs in the response and the variables
 
     @property
     def named(self) -> tuple[Variable, ...]:
@@ -186,7 +187,7 @@ class Design(NamedTuple):
 
     def to_json(self) -> str:
         fields = self._asdict() | {name: [own._asdict() for own in getattr(self, name)] for name in _VARIABLES}
-        return json.dumps({name: own for name, own in fields.items() if own != []}, separators=(",", ":"))
+        return json.dumps({name: own for name, own in fields.items() if own not in ([], None)}, separators=(",", ":"))
 
 
 def _product(parts: Sequence[Part]) -> Expression:

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 
+from regfuncs.core.curves import EXPONENTIAL, LOGS_Y, POWER
 from regfuncs.core.layout import TRACE, Head
 from regfuncs.core.model import Model
 
 FEWEST_DIGITS, MOST_DIGITS = 6, 15
 TOLERANCE = 1e-4  # of y's standard deviation: how far the printed equation may stray from the fit
+LARGEST_EXPONENT = 30
 
 
 def equation(model: Model) -> str | None:
@@ -19,7 +21,7 @@ def equation(model: Model) -> str | None:
     raw = [value for value, _ in _terms(model)]
     names: Sequence[str] = model.terms if model.recipe or len(model.predictors) > 1 else ["x"]
     if digits is not None or not model.has_intercept:
-        return _write(model, raw, names, digits or 17)
+        return _write_curve(model, raw, digits or 17) or _write(model, raw, names, digits or 17)
     # With so large an offset the terms cancel beyond a double's digits, so measure x from its centre.
     shifted = model.words[centres + gap - len(raw) : centres + gap]
     coefficients = [math.nan if math.isnan(estimate) else value for estimate, value in zip(raw, shifted, strict=True)]
@@ -60,10 +62,27 @@ def _write(model: Model, coefficients: Sequence[float], names: Sequence[str], di
         order = [(index + 1, times + name) for index, name in enumerate(names)]
     order += [(0, "")] * model.has_intercept
     text = "".join(_signed(coefficients[at], digits) + name for at, name in order if math.isfinite(coefficients[at]))
-    left = model.response if model.recipe and model.design.response.expression[0] != "input" else "y"
     if model.has_absorbed:
         text += "".join(f" + effect[{factor.name}]" for factor in model.design.absorbed)
-    return f"{left} = " + ("-" if text.startswith(" -") else "") + text[3:]
+    right = ("-" if text.startswith(" -") else "") + text[3:]
+    if model.curve:
+        return f"y = e^({right})" if model.curve in LOGS_Y else f"y = {right}"
+    left = model.response if model.recipe and model.design.response.expression[0] != "input" else "y"
+    return f"{left} = {right}"
+
+
+def _write_curve(model: Model, coefficients: Sequence[float], digits: int) -> str | None:
+    """A trendline in one x, as in `y = 3.2·e^(0.1x)`. A factor too far from 1 to read, as over dates, stays in the
+    exponent."""
+    if not model.curve or not model.is_line or model.has_absorbed:
+        return None
+    intercept, slope = coefficients[0] if model.has_intercept else 0.0, format_number(coefficients[1], digits)
+    if model.curve not in LOGS_Y:
+        return f"y = {slope}·ln(x)" + _signed(intercept, digits) * model.has_intercept
+    if abs(intercept) > LARGEST_EXPONENT:
+        return None if model.curve == POWER else f"y = e^({slope}x{_signed(intercept, digits)})"
+    factor = f"{format_number(math.exp(intercept), digits)}·" * model.has_intercept
+    return f"y = {factor}e^({slope}x)" if model.curve == EXPONENTIAL else f"y = {factor}x^{slope}"
 
 
 def _signed(value: float, digits: int) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from regfuncs.core.applying import Rows, evaluate
 from regfuncs.core.arrays import address
 from regfuncs.core.branches import Function
+from regfuncs.core.curves import LOGS_Y
 from regfuncs.core.design import CATEGORY, DATE
 from regfuncs.core.layout import Fault, Head, Output
 from regfuncs.core.model import Model, critical_values
@@ -43,7 +44,7 @@ def inverse(
     """
     check_invertible(model)
     y, readings = np.atleast_1d(np.asarray(y, float)), _total_weight(model, replicates, weights)
-    t = _critical_value(model, level)
+    (model, y), t = _as_fitted(model, y), _critical_value(model, level)
     if math.isnan(model.words[Head.rank]):
         return {name: np.full(len(y), np.nan) for name in INVERSE_FIELDS}
     with np.errstate(all="ignore"):
@@ -66,13 +67,19 @@ def why_undefined(model: Model, y: float, level: float = 0.95) -> str | None:
         return "there is no fit"
     if not _function_of(model).coordinates.is_kept[1:].all():
         return "a term was left out as collinear"
+    model, target = _as_fitted(model, np.array([y], float))
     with np.errstate(all="ignore"):
-        _, (count,) = _only_root(_function_of(model), np.array([y], float))
+        _, (count,) = _only_root(_function_of(model), target)
     if count > 1:
         return "the curve reaches it more than once"
     if not count and any(model.coefficients):
         return "the curve does not reach it"
     return "the slope there is not distinguishable from 0"
+
+
+def _as_fitted(model: Model, y: np.ndarray) -> tuple[Model, np.ndarray]:
+    with np.errstate(all="ignore"):
+        return model.on_fitted_scale, np.log(y) if model.curve in LOGS_Y else y
 
 
 def _only_root(function: Function, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from regfuncs.core import kernels
 from regfuncs.core.arrays import address, addresses
+from regfuncs.core.curves import without_way_back
 from regfuncs.core.design import DATE, Design, from_json, of_arguments
 from regfuncs.core.layout import (
     HAS_ABSORBED,
@@ -77,6 +78,18 @@ class Model(NamedTuple):
         if self.recipe:
             return from_json(self.recipe)
         return of_arguments(self.response, self.predictors, self.has_intercept, self.degree)
+
+    @property
+    def curve(self) -> str | None:
+        return self.design.curve if self.recipe else None
+
+    @property
+    def on_fitted_scale(self) -> "Model":
+        """A curve as least squares saw it, whose fitted values and residuals are those of the logs."""
+        if not self.curve:
+            return self
+        design = without_way_back(self.design)
+        return self._replace(response=printable_name(design.response.name), recipe=design.to_json())
 
     @property
     def observed(self) -> tuple[str, ...]:

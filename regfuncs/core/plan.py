@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regfuncs.core.curves import check_curve
 from regfuncs.core.design import CATEGORY, DATE
 from regfuncs.core.encoding import Encoding, kind_letter, unplaced
 from regfuncs.core.layout import (
@@ -49,9 +50,11 @@ class Options(NamedTuple):
     min_n: int = 0
     se: str | None = None
     lags: int | None = None
+    curve: str | None = None
 
     def check(self, predictors: int) -> None:
         check_shape(predictors, self.degree)
+        check_curve(self.curve)
         if not isinstance(self.intercept, (bool, np.bool_)):
             raise InputError(f"intercept is {self.intercept!r}; give True or False")
         if not isinstance(self.min_n, (int, np.integer)) or not 0 <= self.min_n < 2**62:

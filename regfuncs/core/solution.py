@@ -99,6 +99,11 @@ class Solution:
         return self.model.response or "y"
 
     @property
+    def curve(self) -> str | None:
+        """`exponential`, `power` or `logarithmic`, if the fit is one of those trendlines."""
+        return self.model.curve
+
+    @property
     def dates(self) -> tuple[str, ...]:
         """The names of the columns that are dates."""
         return self.model.dates

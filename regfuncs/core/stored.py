@@ -6,6 +6,7 @@ from typing import Any
 
 from regfuncs.core import kernels
 from regfuncs.core.absorbed import is_whole_section
+from regfuncs.core.curves import check_curve
 from regfuncs.core.design import from_json
 from regfuncs.core.layout import (
     HAS_ABSORBED,
@@ -70,6 +71,7 @@ def _check_design(recipe: str, terms: int, degree: int, has_absorbed: bool) -> N
     try:
         design = from_json(recipe)
         design.with_kinds(design.kinds)
+        check_curve(design.curve)
         expressions = [part.expression for variable in design.named for part in variable.parts]
         Program(design.inputs).pack([design.response.expression, *expressions])
         is_whole = len(design.terms()) == terms and degree == 1 and bool(design.predictors and design.observed)

@@ -1,12 +1,14 @@
-"""A fit over dates in a reader's terms: its change per day, month or year, and its level at a real date."""
+"""A fit in a reader's terms: a curve's rate, or over dates the change per day, month or year and a real level."""
 
 import datetime as dt
 import math
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
 from regfuncs.core.covariance import Coordinates
+from regfuncs.core.curves import LOGS_X, LOGS_Y
 from regfuncs.core.design import inputs_in
 from regfuncs.core.layout import Head
 from regfuncs.core.model import Model, defined
@@ -14,6 +16,16 @@ from regfuncs.core.serials import as_date
 
 DAYS_IN = {"year": 365.25, "month": 365.25 / 12, "day": 1.0, "hour": 1 / 24}
 FEWEST_UNITS = 2.9  # in the data's span: three years of monthly rows are a month short of 3
+
+
+class Rate(NamedTuple):
+    """What a curve's coefficient means: the change in y as x rises by 1, or for the log of x by 1%."""
+
+    name: str
+    coefficient: float
+    change: float  # as a fraction of y, if the curve takes its log
+    low: float | None
+    high: float | None
 
 
 class Trend(NamedTuple):
@@ -62,6 +74,23 @@ def trend(model: Model, level: float = 0.95) -> Trend | None:
     if change is None:
         return None
     return Trend(name, term, unit, change, low, high, is_relative, as_date(serial), defined(float(fitted)), is_averaged)
+
+
+def rates(model: Model, level: float = 0.95) -> list[Rate]:
+    """For each of a curve's numbers that has a single slope. A date's is its `trend`."""
+    if not model.curve or math.isnan(model.words[Head.rank]):
+        return []
+    found, terms = [], model.design.terms()
+    uses = Counter(name for term in terms for name in inputs_in(term.value))
+    for term, row in zip(terms, model.term_table(level)[model.has_intercept :], strict=True):
+        name, *others = [*inputs_in(term.value)] or [""]
+        if uses[name] == 1 and not others and not term.levels and name not in model.dates:
+            changes = np.array([row["estimate"], row["ci_low"], row["ci_high"]], float)
+            changes *= math.log(1.01) if model.curve in LOGS_X else 1
+            with np.errstate(over="ignore"):
+                change, low, high = map(defined, (np.expm1(changes) if model.curve in LOGS_Y else changes).tolist())
+            found += [] if change is None else [Rate(name, row["estimate"], change, low, high)]
+    return found
 
 
 def _date_term(model: Model) -> tuple[str, int] | None:

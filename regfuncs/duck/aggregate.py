@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from regfuncs.core import native
+from regfuncs.core.curves import with_curve
 from regfuncs.core.design import CATEGORY, Design, from_json, of_arguments
 from regfuncs.core.encoding import Encoding, unplaced
 from regfuncs.core.layout import FIRST_LINE_STAT, PLAN, Stat
@@ -32,16 +33,19 @@ def fit_shape(is_line: bool) -> Shape:
 
 
 def bind_fit(info: Handle, result: Handle, context: Handle) -> None:
-    arguments = Arguments(info, ("weights", "intercept", "degree", "min_n"), takes_fit=False)
+    arguments = Arguments(info, ("weights", "intercept", "degree", "min_n", "curve"), takes_fit=False)
     y, (predictors, names), weights = arguments.number(0, "y"), arguments.predictors(1), arguments.weights()
     options = Options(
         arguments.boolean("intercept", True), arguments.whole_number("degree", 1), arguments.whole_number("min_n", 0)
     )
     inputs = [*predictors, y, *weights]
-    if any(own.column.kind == CATEGORY for own in predictors):
+    if (curve := arguments.optional_text("curve")) is not None or any(
+        own.column.kind == CATEGORY for own in predictors
+    ):
         options.check(len(predictors))
         check_names(names or ())
         design = of_arguments("", names or default_names(len(predictors)), options.intercept, options.degree)
+        design = with_curve(design.with_kinds("".join(own.column.kind for own in (*predictors, y))), curve)
         is_line = bind_design(info, inputs, design_notes(design, inputs, options.min_n, names is not None))
     else:
         is_line = bind_plain(info, inputs, names, bool(weights), options, "")

@@ -142,6 +142,10 @@ class Arguments:
             return self._constant(argument, "")
         return self._value(argument, f"argument {argument + 1}")
 
+    def optional_text(self, name: str) -> str | None:
+        """None for a plain NULL too, which is how the table macros leave an option out."""
+        return None if name not in self.named or self.types[self.named[name]].id == types.NULL else self.text(name)
+
     def _constant(self, name: str, default: str) -> str:
         return self._value(self.named[name], name) if name in self.named else default
 

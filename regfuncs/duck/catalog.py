@@ -50,7 +50,7 @@ FUNCTIONS = (
         None,
         aggregate.bind_fit,
         "The least-squares fit of y on one or more x, or on a struct that names them. Text is a category."
-        " Options: weights, intercept := true, degree := 1, min_n := 0.",
+        " Options: weights, intercept := true, degree := 1, min_n := 0, curve.",
         "regr_fit(mpg, struct_pack(wt, hp))",
     ),
     _per_row("regr_predict", "fit *x", Output.FITTED, "The fitted value at x.", "regr_predict(fit, 18)"),
@@ -118,7 +118,7 @@ FUNCTIONS = (
 # materialised because a second reading of a view or a stream need not give the rows that were fitted.
 _ROWS = '__rows AS MATERIALIZED (FROM query_table("table"))'
 _IS_ABSENT = """typeof({}) = '"NULL"'"""
-_FIT = "regr_fit(y, x, weights := weights, intercept := intercept, degree := degree, min_n := min_n)"
+_FIT = "regr_fit(y, x, weights := weights, intercept := intercept, degree := degree, min_n := min_n, curve := curve)"
 _INFLUENCE = "unnest(regr_influence(__model, y, x, weights := weights))"
 
 # Macros have no varargs, so a second predictor would silently land in the first option. `more_x` catches it.
@@ -177,7 +177,7 @@ MACROS = (
     Macro(
         "regr_residuals",
         ("table", "y", "x"),
-        {"more_x": None, "group_by": None, "weights": None, "intercept": True, "degree": 1, "min_n": 0},
+        {"more_x": None, "group_by": None, "weights": None, "intercept": True, "degree": 1, "min_n": 0, "curve": None},
         _RESIDUALS,
         "A table's rows with their fitted value, residual, leverage, standardised residual and Cook's distance.",
         "FROM regr_residuals(cars, mpg, struct_pack(wt, hp), group_by := cyl)",

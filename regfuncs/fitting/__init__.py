@@ -32,19 +32,20 @@ def fit(
     cluster: Any = None,
     order_by: Any = None,
     lags: int | None = None,
+    curve: str | None = None,
     **reading: Any,
 ) -> Fit:
     """Fit y on x by least squares, or with `data` a formula such as "log(y) ~ a * b" in place of both.
 
     y and weights are lists, arrays or Series; x is one of those too, or a table of rows, a mapping or a frame. With
     `data` (a path, a pandas, Polars or Arrow table, or a DuckDB relation) they are column names instead. With fewer
-    than `min_n` complete rows there is no fit.
+    than `min_n` complete rows there is no fit. `curve` is "exponential", "power" or "logarithmic".
 
     `se` is "robust", "hc0" to "hc3", or "newey_west", which takes `lags` and `order_by`. `cluster` is one or two
     columns of labels. The other keywords settle what a file leaves open, as on the command
     line: `sheet`, `rows`, `separator`, `encoding`, `decimal`, `dates`, `missing`, `totals` and `labels`.
     """
-    options = Options(intercept, degree, min_n, se, lags)
+    options = Options(intercept, degree, min_n, se, lags, curve)
     source, wanted = choose_source(y, x, weights, None, data, options, reading, cluster, order_by)
     if isinstance(source, Variables):
         return fit_variables(source, options)
@@ -65,6 +66,7 @@ def fit_by(
     cluster: Any = None,
     order_by: Any = None,
     lags: int | None = None,
+    curve: str | None = None,
     **reading: Any,
 ) -> dict[Hashable, Fit]:
     """A fit for each group, keyed by its label. Rows with no label form the group None.
@@ -74,7 +76,7 @@ def fit_by(
     """
     if by is None:
         raise InputError("by is None; give the groups' labels, or use fit")
-    options = Options(intercept, degree, min_n, se, lags)
+    options = Options(intercept, degree, min_n, se, lags, curve)
     source, wanted = choose_source(y, x, weights, by, data, options, reading, cluster, order_by)
     if isinstance(source, Variables):
         return fit_variables_by(source, options)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import duckdb
 
+from regfuncs.core.curves import with_curve
 from regfuncs.core.design import CATEGORY, DATE, NUMBER, Design, of_arguments
 from regfuncs.core.error_kinds import Errors, choose_errors
 from regfuncs.core.layout import Fault
@@ -42,9 +43,8 @@ def design_of(table: Table, options: Options) -> Design:
     check_names(() if selection.design else selection.x)
     design = selection.design or of_arguments(str(selection.y), selection.x, options.intercept, options.degree)
     kinds = [types[alias] for alias in _inputs(table, design)]
-    return design.with_kinds(
-        "".join(DATE if is_date(kind) else NUMBER if is_numeric(kind) else CATEGORY for kind in kinds)
-    )
+    letters = "".join(DATE if is_date(kind) else NUMBER if is_numeric(kind) else CATEGORY for kind in kinds)
+    return with_curve(design.with_kinds(letters), options.curve)
 
 
 def _inputs(table: Table, design: Design) -> list[str]:

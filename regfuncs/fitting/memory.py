@@ -5,6 +5,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from regfuncs.core.arrays import Column, fit_columns, fit_groups
+from regfuncs.core.curves import with_curve
 from regfuncs.core.design import of_arguments
 from regfuncs.core.error_kinds import Errors, choose_errors
 from regfuncs.core.model import Model, printable_name
@@ -58,11 +59,11 @@ def prepare(
     design, names, is_weighted = variables.design, variables.names, variables.is_weighted
     count, (_, encodings, labels) = len(columns) - 1 - is_weighted, zip(*columns, strict=True)
     options.check(1 if design else count)  # the plans' cache takes only what can be hashed
-    if design is None and any(labels):
+    if design is None and (any(labels) or options.curve):
         check_names(names or ())
         design = of_arguments(variables.response, names or default_names(count), options.intercept, options.degree)
     if design:
-        design = design.with_kinds("".join(column.kind for column in columns[: count + 1]))
+        design = with_curve(design.with_kinds("".join(column.kind for column in columns[: count + 1])), options.curve)
         if not (degree := design.plain_degree(is_weighted)):
             return Summation(design, columns, options.min_n, names is not None, len(guards))
         options = Options(design.intercept, degree, options.min_n)

@@ -27,7 +27,8 @@ def observe(model: Model, rows: Rows) -> Observations:
     found, counted = evaluate(model, Output.INFLUENCE, rows), model.design.numbers
     pairs = zip(model.predictors, rows.predictors, strict=True)
     numbers = {name: as_floats(column) for name, column in pairs if name in counted}
-    errors = found["residual"] * np.sqrt(as_floats(rows.weights)) if rows.weights else found["residual"]
+    errors = (evaluate(model.on_fitted_scale, Output.INFLUENCE, rows) if model.curve else found)["residual"]
+    errors = errors * np.sqrt(as_floats(rows.weights)) if rows.weights else errors
     return Observations(numbers, found["fitted"], found["residual"], errors, found["leverage"])
 
 
