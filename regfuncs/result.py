@@ -8,6 +8,7 @@ import numpy as np
 from regfuncs.core.applying import Rows, evaluate
 from regfuncs.core.design import DATE, UNKNOWN
 from regfuncs.core.diagnostics import durbin_watson
+from regfuncs.core.inverse import check_response, inverse
 from regfuncs.core.layout import Output
 from regfuncs.core.model import defined, printable_name
 from regfuncs.core.solution import Solution
@@ -35,6 +36,17 @@ class Fit(Solution):
         """`fitted`, `se_fit`, the mean's interval (`ci_low`, `ci_high`) and a new row's (`pi_low`, `pi_high`). For a
         weighted fit, the last needs the new rows' `weights`."""
         return self._per_row(Output.INTERVAL, x, weights=weights, level=level)
+
+    def inverse(self, y: Any, replicates: Any = 1, level: float = 0.95, weights: Any = None) -> dict[str, Any]:
+        """Calibration: the `x` at which the fit gives y, its standard error `se`, and its interval `low` to `high`.
+        y is the mean of `replicates` readings. For a weighted fit, all but `x` need each reading's `weights`."""
+        arguments = {"y": [y] if is_scalar(y) else y, "replicates": replicates, "weights": weights}
+        check_indexes(arguments)
+        columns = [(name, to_column(own, name)) for name, own in arguments.items() if not is_scalar(own)]
+        check_lengths(columns)
+        check_response(self.model, "" if columns[0][1].is_all_missing else columns[0][1].kind)
+        fields = inverse(self.model, level=level, **arguments | {name: as_floats(own) for name, own in columns})
+        return _in_kind(fields, "row" if is_scalar(y) else "list" if isinstance(y, list | tuple) else "array")
 
     def residuals(self, y: Any, x: Any = None) -> Any:
         """y less the fitted value. This and the next two also take one table that has both, in place of y and x."""
@@ -99,11 +111,14 @@ class Fit(Solution):
         self, output: Output, x: Any, y: Any = None, weights: Any = None, level: float = 0.95
     ) -> dict[str, Any]:
         rows, shape = self._rows(output, x, y, weights)
-        fields = evaluate(self.model, output, rows, level)
-        if shape == "array":
-            return fields
-        lists = {name: [defined(value) for value in values.tolist()] for name, values in fields.items()}
-        return {name: values[0] for name, values in lists.items()} if shape == "row" else lists
+        return _in_kind(evaluate(self.model, output, rows, level), shape)
+
+
+def _in_kind(fields: dict[str, np.ndarray], shape: str) -> dict[str, Any]:
+    if shape == "array":
+        return fields
+    lists = {name: [defined(value) for value in values.tolist()] for name, values in fields.items()}
+    return {name: values[0] for name, values in lists.items()} if shape == "row" else lists
 
 
 def restore(struct: dict[str, Any], notes: tuple[str, ...]) -> Fit:

@@ -4,6 +4,7 @@ import datetime as dt
 import math
 from fractions import Fraction
 
+import duckdb
 import numpy as np
 import pytest
 import statsmodels.api as sm
@@ -145,3 +146,60 @@ def test_readings_are_values_or_text():
 def test_what_cannot_be_inverted_is_refused(formula, options, message):
     with pytest.raises(regfuncs.InputError, match=message):
         one(regfuncs.fit(formula, data={"x": X, "y": SATURATING, "z": X % 4}), 0.5, **options)
+
+
+def test_a_curve_is_read_on_ys_own_scale():
+    logs = regfuncs.fit(np.log(SATURATING), np.log(X)).inverse(math.log(0.5), 2)
+    fit = regfuncs.fit(SATURATING, X, curve="power")
+    found, x = fit.inverse(0.5, 2), math.exp(logs["x"])
+    assert (found["x"], found["se"]) == pytest.approx((x, x * logs["se"]))
+    assert (fit.inverse(-1)["x"], why_undefined(fit.model, -1)) == (None, "the curve does not reach it")
+
+
+def test_python_answers_in_kind():
+    fit = regfuncs.fit([2, 3, 5, 4], [1, 2, 3, 4])  # at ȳ the error is √(0.9 · (1/m + 1/4)) / 0.8
+    assert fit.inverse(3.5, level=0.5)["x"] == 2.5
+    assert fit.inverse([3.5, None, 3.5], [1, 1, 4], 0.5)["se"] == pytest.approx(
+        [1.125**0.5 / 0.8, None, 0.45**0.5 / 0.8]
+    )
+    assert fit.inverse(np.array([5.5]), level=0.5)["x"].tolist() == [5]
+    for arguments, message in (
+        ((dt.date(2026, 1, 1),), "was numbers"),
+        (([1, 2], [1, 2, 3]), "3 rows"),
+        (("a",), "holds"),
+    ):
+        with pytest.raises(regfuncs.InputError, match=message):
+            fit.inverse(*arguments)
+
+
+def test_sql_reads_each_unknown_off_its_own_plates_curve(con):
+    con.execute(
+        """CREATE TABLE standards AS SELECT i % 3 AS plate, 1 + i // 3 AS x, (1 + plate) * sqrt(x) + sin(i) / 99 AS y
+           FROM range(24) r(i);
+           CREATE TABLE fits AS SELECT plate, regr_fit(y, x, degree := 2, weights := 1 / x) AS fit
+           FROM standards GROUP BY plate"""
+    )
+    rows = con.sql(
+        """SELECT fit, y, m, regr_inverse(fit, y, replicates := m, weights := 0.5, level := 0.9)
+           FROM (SELECT i % 4 AS plate, nullif(i % 7, 0)::DECIMAL(4, 1) AS y, 1 + i % 2 AS m FROM range(5000) r(i))
+           LEFT JOIN fits USING (plate)"""
+    ).fetchall()
+    assert sum(found["se"] is not None for *_, found in rows) > 1000
+    for struct, y, m, found in rows[::61]:
+        expected = regfuncs.Fit.from_struct(struct).inverse(y, m, 0.9, 0.5) if struct else dict.fromkeys(found)
+        assert found == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("regr_fit(y, x, x * x), 1", "needs one x"),
+        ("regr_fit(y, x), DATE '2026-01-01'", "was numbers"),
+        ("regr_fit(y, x), 'high'", "VARCHAR"),
+        ("regr_fit(y, x), 1, replicates := 0", "replicates is 0"),
+        ("regr_fit(y, x), 1, level := 95", "level is 95"),
+    ],
+)
+def test_sql_refuses_what_cannot_be_inverted(con, call, message):
+    with pytest.raises(duckdb.Error, match=message):
+        con.sql(f"SELECT regr_inverse({call}) FROM (VALUES (1, 2), (2, 3), (3, 5), (4, 4)) t(x, y)").fetchall()

@@ -10,16 +10,16 @@ from regfuncs.core.applying import Rows, evaluate
 from regfuncs.core.arrays import address
 from regfuncs.core.branches import Function
 from regfuncs.core.curves import LOGS_Y
-from regfuncs.core.design import CATEGORY, DATE
-from regfuncs.core.layout import Fault, Head, Output
+from regfuncs.core.design import CATEGORY, DATE, NUMBER
+from regfuncs.core.layout import OUTPUT_FIELDS, Fault, Head, Output
 from regfuncs.core.model import Model, critical_values
 from regfuncs.core.plan import raise_fault
 from regfuncs.core.serials import real_column
 from regfuncs.errors import InputError
 
-INVERSE_FIELDS = ("x", "se", "low", "high")
+INVERSE_FIELDS = OUTPUT_FIELDS[Output.INVERSE]
 
-_function_of = functools.lru_cache(maxsize=64)(Function)
+_function_of = functools.lru_cache(maxsize=256)(Function)
 
 
 def check_invertible(model: Model) -> None:
@@ -31,6 +31,13 @@ def check_invertible(model: Model) -> None:
         )
     if model.design.categories or CATEGORY in model.input_kinds.values():
         raise InputError(f"inverse prediction needs a number, but the fit makes a category of {model.predictors[0]}")
+
+
+def check_response(model: Model, kind: str) -> None:
+    """Raises if values of this kind cannot be the fit's y."""
+    if {model.kinds[-1:], kind} == {NUMBER, DATE}:
+        had, wanted = ("numbers", "a number") if kind == DATE else ("dates", "a date")
+        raise InputError(f"{model.response or 'y'} was {had} in the fit; give {wanted} to find its x")
 
 
 def inverse(
@@ -94,8 +101,9 @@ def _only_root(function: Function, y: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 def _total_weight(model: Model, replicates: Any, weights: Any) -> np.ndarray:
     counts = np.asarray(replicates)
-    if counts.dtype.kind not in "iuf" or ((counts < 1) | (np.floor(counts) < counts)).any():
-        raise InputError(f"replicates is {replicates!r}; give the number of readings that y is the mean of, 1 or more")
+    wrong = counts[(counts < 1) | (np.floor(counts) < counts)].tolist() if counts.dtype.kind in "iuf" else [replicates]
+    if wrong:
+        raise InputError(f"replicates is {wrong[0]!r}; give the number of readings that y is the mean of, 1 or more")
     each = np.asarray((np.nan if model.is_weighted else 1) if weights is None else weights, float)
     raise_fault(Fault.NEGATIVE_WEIGHT if (each < 0).any() else Fault.NONE)
     return counts * each

@@ -198,6 +198,7 @@ class Output(enum.IntEnum):
     INTERVAL = 2
     INFLUENCE = 3
     WORKED = 4
+    INVERSE = 5  # which `inverse.py` computes instead
 
 
 OUTPUT_FIELDS = {
@@ -206,6 +207,7 @@ OUTPUT_FIELDS = {
     Output.INTERVAL: ("fitted", "se_fit", "ci_low", "ci_high", "pi_low", "pi_high"),
     Output.INFLUENCE: ("fitted", "residual", "leverage", "std_residual", "cooks_d"),
     Output.WORKED: ("x", "y", "dx", "dy", "dx2", "dy2", "dxdy", "fitted", "residual", "residual2"),
+    Output.INVERSE: ("x", "se", "low", "high"),
 }
 TERM_FIELDS = ("estimate", "std_error", "t_stat", "p_value", "ci_low", "ci_high")
 

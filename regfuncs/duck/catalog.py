@@ -68,6 +68,15 @@ FUNCTIONS = (
         "A fitted row's residual, leverage, standardised residual and Cook's distance. Option: weights.",
         "regr_influence(fit, mpg, wt, hp)",
     ),
+    Function(
+        "regr_inverse",
+        "fit y **options",
+        f"STRUCT({_doubles(OUTPUT_FIELDS[Output.INVERSE])})",
+        scalars.bind_inverse,
+        "The x at which the fit gives y, with its standard error and interval."
+        " Options: replicates := 1, level := 0.95, weights.",
+        "regr_inverse(fit, 0.402, replicates := 3)",
+    ),
     _per_row("__regr_worked_row", "fit y x", Output.WORKED, "Internal to regr_worked.", "FROM regr_worked(t, y, x)"),
     Function(
         "regr_terms",

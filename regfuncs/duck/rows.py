@@ -13,7 +13,8 @@ from regfuncs.core.applying import Rows, evaluate
 from regfuncs.core.arrays import Column, bytes_at, categories, text_at
 from regfuncs.core.design import DATE
 from regfuncs.core.encoding import PLACE, UNIX_EPOCH_SERIAL, Encoding, meaning
-from regfuncs.core.layout import COLUMN, HAS_ABSORBED, HEAD_WORDS, Head, Kind, Output
+from regfuncs.core.inverse import check_response, inverse
+from regfuncs.core.layout import COLUMN, HAS_ABSORBED, HEAD_WORDS, OUTPUT_FIELDS, Head, Kind, Output
 from regfuncs.core.levels import Labels
 from regfuncs.core.model import Model
 from regfuncs.core.names import matches
@@ -48,9 +49,12 @@ def apply_fits(
     """`call` is what binding noted. `models` and `headers` are as `fits.read_fits` leaves them."""
     output, fits = Output(call["output"]), count if step else 1
     places, texts = view(models, fits, "i8"), view(headers, 2 * fits, "i8").reshape(-1, 2)
-    results = [view(place, count, "f8") for place in view(fields, len(call["fields"]), "i8").tolist()]
+    results = [view(place, count, "f8") for place in view(fields, len(OUTPUT_FIELDS[output]), "i8").tolist()]
     for result in results:
         result[:] = np.nan
+    if output == Output.INVERSE:
+        _invert(call, records, texts, results)
+        return
     read: dict[int, Column] = {}
     for model, chosen in _alike(places, texts):
         sides = _match(call, model)
@@ -69,6 +73,25 @@ def apply_fits(
             call["level"],
             places[chosen] if step and not model.has_absorbed else None,
         )
+        for result, values in zip(results, found.values(), strict=True):
+            result[rows] = values
+
+
+def _invert(call: dict[str, Any], records: int, headers: np.ndarray, results: list[np.ndarray]) -> None:
+    count = len(results[0])
+    given = {
+        name: derive(_COPY, ctypes.string_at(records + at * COLUMN.itemsize, COLUMN.itemsize), count)[0].real
+        for at, name in enumerate(call["inputs"])
+    }
+    alike: dict[tuple[bytes, bytes], list[int]] = {}
+    for row, (terms, numbers) in enumerate(headers.tolist()):
+        if terms:
+            alike.setdefault((bytes_at(terms), bytes_at(numbers)), []).append(row)
+    for own in alike.values():
+        model = model_at(*headers[own[0]].tolist())
+        check_response(model, call["kind"])
+        rows = own if len(headers) > 1 else slice(None)
+        found = inverse(model, level=call["level"], **{name: values[rows] for name, values in given.items()})
         for result, values in zip(results, found.values(), strict=True):
             result[rows] = values
 

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from regfuncs.core import hypotheses, native
 from regfuncs.core import kernels as core_kernels
 from regfuncs.core.covariance import covariance_matrix
-from regfuncs.core.design import CATEGORY
+from regfuncs.core.design import CATEGORY, DATE
 from regfuncs.core.encoding import SIZE, unplaced
 from regfuncs.core.equation import equation
-from regfuncs.core.layout import NAME_SEPARATOR, OUTPUT_FIELDS, Kind, Output
+from regfuncs.core.layout import NAME_SEPARATOR, Kind, Output
 from regfuncs.core.model import Model
 from regfuncs.core.plan import check_level
 from regfuncs.core.stored import NOT_A_FIT
@@ -63,7 +63,6 @@ def bind_rows(output: Output, info: Handle, result: Handle, context: Handle) -> 
     inputs, level = [*predictors, *observed, *weights], _level(arguments) if output == Output.INTERVAL else {}
     call = {
         "output": output,
-        "fields": OUTPUT_FIELDS[output],
         "level": level.get("level"),
         "inputs": [described(own.column) for own in inputs],
         "names": names,
@@ -75,6 +74,19 @@ def bind_rows(output: Output, info: Handle, result: Handle, context: Handle) -> 
     is_plain = all(own.column.kind != CATEGORY for own in inputs) and len(observed) == (output >= Output.INFLUENCE)
     fields = {"predictors": len(predictors) * (is_plain and not unusable), "output": output, **fit, **level}
     _finish(result, kernels.scalars.evaluate_rows, inputs, names or (), call, **fields)
+
+
+def bind_inverse(info: Handle, result: Handle, context: Handle) -> None:
+    arguments = Arguments(info, ("replicates", "level", "weights"), takes_fit=True)
+    fit, level = _locate_model(arguments.types[0]), _level(arguments)["level"]
+    inputs = {"y": arguments.number(1, "y")} | dict(zip(["weights"], arguments.weights(), strict=False))
+    if "replicates" in arguments.named:
+        inputs["replicates"] = arguments.number(arguments.named["replicates"], "replicates")
+    kinds = {name: own.column.kind for name, own in inputs.items() if own.column.encoding.kind != Kind.MISSING}
+    if DATE in (kinds.get("weights"), kinds.get("replicates")):
+        raise InputError("weights and replicates are numbers, not dates")
+    call = {"output": Output.INVERSE, "level": level, "inputs": list(inputs), "kind": kinds.get("y", "")}
+    _finish(result, kernels.scalars.evaluate_rows, list(inputs.values()), (), call, output=Output.INVERSE, **fit)
 
 
 def bind_terms(info: Handle, result: Handle, context: Handle) -> None:
