@@ -1,7 +1,7 @@
 """A fit, as Python sees it."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,9 +14,14 @@ from regfuncs.core.model import defined, printable_name
 from regfuncs.core.solution import Solution
 from regfuncs.core.worked import Worked, work_through
 from regfuncs.errors import InputError
+from regfuncs.plotting import check_matplotlib
 from regfuncs.render import summary_html, summary_text
 from regfuncs.sources.arrays import as_floats, check_indexes, check_lengths, is_scalar, to_column
 from regfuncs.sources.predictors import column_names, match_predictors, pick_named
+from regfuncs.sources.variables import is_frame
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -61,6 +66,19 @@ class Fit(Solution):
         rows, _ = self._rows(Output.INFLUENCE, x, y, weights)
         residuals = evaluate(self.model.on_fitted_scale, Output.INFLUENCE, rows)["residual"]
         return durbin_watson(residuals, rows.weights and as_floats(rows.weights))
+
+    def plot(self, y: Any, x: Any = None, weights: Any = None, level: float = 0.95) -> "Figure":
+        """A Matplotlib figure of the rows that were fitted: the fit with its band, and the residual checks. With one
+        table in place of y and x, `weights` may name its column."""
+        check_matplotlib()
+        from regfuncs.plotting.figures import one_fit
+        from regfuncs.plotting.subject import Subject
+
+        if x is None and not is_frame(y):
+            raise InputError("plot needs the rows in memory: y and x, or a frame. For a file, use regfuncs fit --plot")
+        if x is None and isinstance(weights, str):
+            (weights,) = pick_named(y, [weights]).values()
+        return one_fit(Subject(self, self._rows(Output.INFLUENCE, x, y, weights)[0], level))
 
     def worked(self, y: Any, x: Any) -> Worked:
         """The textbook's table, its totals and the steps to the line, for the rows that were fitted."""

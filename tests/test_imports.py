@@ -11,6 +11,7 @@ LAYERS = [
     {"core", "progress"},
     {"duck", "tables", "sentences"},
     {"sources", "render"},
+    {"plotting"},
     {"result"},
     {"fitting"},
     {"report", "excel"},

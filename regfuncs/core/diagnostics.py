@@ -1,7 +1,7 @@
 """What a fit's residuals say of it."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -36,9 +36,10 @@ def durbin_watson(residuals: np.ndarray, weights: np.ndarray | None = None) -> f
     return defined(float(np.square(np.diff(scaled)).sum()) / squares) if squares else None
 
 
-def normal_quantiles(count: int) -> list[float]:
-    """Where a normal sample's values are expected, in order: the quantiles of (i − ½) / count."""
-    return [NormalDist().inv_cdf((i + 0.5) / count) for i in range(count)]
+def normal_quantiles(count: int, ranks: Sequence[int] | None = None) -> list[float]:
+    """Where a normal sample's values are expected, in order: the quantiles of (i − ½) / count. `ranks` picks some,
+    counting from 0."""
+    return [NormalDist().inv_cdf((i + 0.5) / count) for i in (range(count) if ranks is None else ranks)]
 
 
 def is_autocorrelated(residuals: np.ndarray) -> bool:

@@ -7,8 +7,9 @@ import numpy as np
 from regfuncs.core.applying import Rows
 from regfuncs.core.diagnostics import WIDE_FAN, Verdict, judge
 from regfuncs.fitting.groups import Group
-from regfuncs.fitting.observations import fetch_rows, observe, used_rows
+from regfuncs.fitting.observations import fetch_rows, used_rows
 from regfuncs.result import Fit
+from regfuncs.sources.observations import observe
 from regfuncs.sources.table import Table
 
 FIRST_ROWS = 50_000
