@@ -59,6 +59,7 @@ INTERVAL_TITLES = {
     "pi_low": "New value, lower",
     "pi_high": "New value, upper",
 }
+INVERSE_TITLES = {"x": "x", "se": "SE of x", "low": "x, lower", "high": "x, upper"}
 INFLUENCE_TITLES = {
     "fitted": "Fitted",
     "residual": "Residual",

@@ -23,6 +23,7 @@ NO_FIT = {"slope": None, "intercept": None, "r2": None, "p_value": None, "sigma"
 BASE_FIT = {"slope": 0.8, "intercept": 1.5, "r2": 0.64, "slope_se": math.sqrt(0.18), "p_value": 0.2, "status": "ok"}
 DROPPED_PAIR = {"slope": 11 / 14, "intercept": 11 / 7, "r2": 121 / 196, "n": 3, "n_skipped": 1}
 COLLINEAR = {"status": "collinear", "intercept": 1.5, "coefficients": [0.8, None], "df": 2, "r2": 0.64}
+LN_2 = math.log(2)
 NEW_YEAR = 46023  # 2026-01-01 as Excel's serial number
 
 CASES = {
@@ -68,6 +69,21 @@ CASES = {
     "a constant before x": Case(Y, [[9] * 4, X], COLLINEAR | {"coefficients": [None, 0.8]}),
     "two points": Case([2, 3], [[1, 3]], {"slope": 0.5, "df": 0, "slope_se": None, "sigma": None, "p_value": None}),
     "quadratic": Case(Y, [X], {"coefficients": [3.3, -0.5], "intercept": -1, "r2": 0.84}, {"degree": 2}),
+    "a category": Case(Y, [list("aabb")], {"intercept": 2.5, "coefficients": [2], "r2": 0.8, "df": 2}),
+    "a number and a category with a missing label": Case(
+        [*Y, 9], [[*X, 5], [*"abab", None]], {"coefficients": [1, -1], "intercept": 1.5, "n": 4, "n_skipped": 1}
+    ),
+    "booleans": Case(Y, [[False, False, True, True]], {"slope": 2, "intercept": 2.5}),
+    # Each curve is the base case in logs to base 2.
+    "exponential": Case([2**y for y in Y], [X], {"slope": 0.8 * LN_2, "r2": 0.64}, {"curve": "exponential"}),
+    "power": Case(
+        [2**y for y in Y],
+        [[2**x for x in X]],
+        {"slope": 0.8, "intercept": 1.5 * LN_2, "p_value": 0.2},
+        {"curve": "power"},
+    ),
+    "logarithmic": Case(Y, [[2**x for x in X]], {"slope": 0.8 / LN_2, "intercept": 1.5}, {"curve": "logarithmic"}),
+    "the log of 0": Case([2, 0, 5, 4], [X], NO_FIT | {"status": "out_of_range"}, {"curve": "exponential"}),
     "more powers than points": Case(
         [1, 4, 9], [[1, 2, 3]], {"coefficients": [0, 1, None, None], "status": "collinear", "df": 0}, {"degree": 4}
     ),

@@ -11,15 +11,17 @@ import com_server
 
 import regfuncs
 
+SQL_TYPES = {dt.date: "DATE", int: "BIGINT", str: "VARCHAR", bool: "BOOLEAN"}
 
-def through_python(y, xs, weights=None, intercept=True, degree=1):
+
+def through_python(y, xs, weights=None, intercept=True, degree=1, curve=None):
     x = xs[0] if len(xs) == 1 else list(zip(*xs, strict=True))
-    return regfuncs.fit(y, x, weights, intercept, degree).to_struct()
+    return regfuncs.fit(y, x, weights, intercept, degree, curve=curve).to_struct()
 
 
 def sql_type(values):
     kinds = {type(value) for value in values if value is not None}
-    return "DATE" if kinds == {dt.date} else "BIGINT" if kinds == {int} else "DOUBLE"
+    return SQL_TYPES.get(kinds.pop(), "DOUBLE") if len(kinds) == 1 else "DOUBLE"
 
 
 def literal(value, kind):
@@ -32,17 +34,18 @@ def as_relation(con, y, xs, weights):
     return con.sql(f"SELECT {', '.join(lists)}"), [name for name in columns if name.startswith("x")]
 
 
-def through_sql(y, xs, weights=None, intercept=True, degree=1):
+def through_sql(y, xs, weights=None, intercept=True, degree=1, curve=None):
     with regfuncs.connect() as con:
         rows, names = as_relation(con, y, xs, weights)
         options = f"{'weights := w, ' * bool(weights)}intercept := {intercept}, degree := {degree}"
+        options += f", curve := '{curve}'" if curve else ""
         return rows.aggregate(f"regr_fit(y, {', '.join(names)}, {options})").fetchall()[0][0]
 
 
-def through_relation(y, xs, weights=None, intercept=True, degree=1):
+def through_relation(y, xs, weights=None, intercept=True, degree=1, curve=None):
     with regfuncs.connect() as con:
         rows, names = as_relation(con, y, xs, weights)
-        return regfuncs.fit("y", names, weights and "w", intercept, degree, data=rows).to_struct()
+        return regfuncs.fit("y", names, weights and "w", intercept, degree, data=rows, curve=curve).to_struct()
 
 
 @functools.cache
@@ -72,9 +75,9 @@ def cells(*columns):
     return [list(map(cell, row)) for row in zip(*columns, strict=True)]
 
 
-def through_excel(y, xs, weights=None, intercept=True, degree=1):
+def through_excel(y, xs, weights=None, intercept=True, degree=1, curve=None):
     def stat(name):
-        return formula("stat", name, cells(y), cells(*xs), intercept, weights and cells(weights), float(degree))
+        return formula("stat", name, cells(y), cells(*xs), intercept, weights and cells(weights), float(degree), curve)
 
     undefined = "#NUM!" if stat("status") == "out_of_range" else "#DIV/0!"
 

@@ -224,6 +224,24 @@ def test_the_demo_sets_our_formulas_beside_excels_in_ranges_that_fit(tmp_path):
     assert (len(area), len(area[0])) == (len(summary), len(summary[0]))
 
 
+def test_the_demos_other_sheets_spill_into_ranges_that_fit(tmp_path):
+    assert run(ROOT / "excel_addin" / "make_demo.py", cwd=tmp_path).returncode == 0
+    called = set()
+    for sheet in openpyxl.load_workbook(tmp_path / "regfuncs_demo.xlsx").worksheets[1:]:
+        for place, area in sheet.array_formulae.items():
+            name, _, given = sheet[place].value.text[1:-1].lower().partition("(")
+            if name in excel.__all__:
+                arguments = [
+                    text.strip('"') if text[0] == '"' else [[cell.value for cell in row] for row in sheet[text.upper()]]
+                    for text in given.split(",")
+                ]
+                result = getattr(excel, name)(*arguments)
+                assert (len(result), len(result[0])) == (len(sheet[area]), len(sheet[area][0])), name
+                assert "#" not in str(result)
+                called.add(name)
+    assert called == {"regr_growth", "regr_logest", "regr_inverse", "regr_model", "regr_score"}
+
+
 def test_the_module_for_import_functions_has_every_function():
     code = "import regfuncs_udfs; print(*[name for name in dir(regfuncs_udfs) if name.startswith('regr_')])"
     assert run("-c", code, cwd=ROOT / "excel_addin").stdout.split() == excel.__all__

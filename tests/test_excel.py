@@ -101,21 +101,26 @@ def test_blanks_text_and_booleans_drop_the_pair(skipped):
     assert [row[0] == "" for row in formula("residuals", y, X)] == [False, True, False, False]
 
 
+def on_data(name, y, x):
+    """Any function's result for these ranges."""
+    if name in ("regr_model", "regr_score"):
+        is_lost = not isinstance(y, list) or not isinstance(x, list)
+        table = COM_ERRORS["#CALC!"] if is_lost else [["y", "x"], *[a + b for a, b in zip(y, x, strict=True)]]
+        return formula(name.removeprefix("regr_"), *[5.0] * (name == "regr_score"), "y ~ x", table)
+    first = {"regr_forecast": [5.0], "regr_predict": [5.0], "regr_inverse": [5.0], "regr_stat": ["n"]}.get(name, [])
+    return formula(name.removeprefix("regr_"), *first, y, x)
+
+
 @pytest.mark.parametrize("error", ["#N/A", "#DIV/0!", "#SPILL!", "#CALC!"])
 @pytest.mark.parametrize("name", excel.__all__)
-def test_an_error_cell_is_the_result_of_every_function(name, error):
-    first = {"regr_forecast": [5.0], "regr_predict": [5.0], "regr_stat": ["n"]}.get(name, [])
-    x = [[COM_ERRORS[error]], *X[1:]]
-    assert (
-        formula(name.removeprefix("regr_"), *first, [[None], *Y[1:]], x) == error
-    )  # even in a row that would be skipped
+def test_an_error_cell_is_the_result_of_every_function_even_in_a_row_that_would_be_skipped(name, error):
+    assert on_data(name, [[None], *Y[1:]], [[COM_ERRORS[error]], *X[1:]]) == error
 
 
 @pytest.mark.parametrize("name", excel.__all__)
 def test_an_error_in_place_of_a_range_is_the_result_and_not_a_difference_in_size(name):
-    first = {"regr_forecast": [5.0], "regr_predict": [5.0], "regr_stat": ["n"]}.get(name, [])
     for y, x in (COM_ERRORS["#CALC!"], X), (Y, COM_ERRORS["#CALC!"]):
-        assert formula(name.removeprefix("regr_"), *first, y, x) == "#CALC!"
+        assert on_data(name, y, x) == "#CALC!"
 
 
 def test_so_is_an_error_in_place_of_the_weights_or_of_several_new_predictors():
@@ -231,7 +236,10 @@ def test_bad_options_are_error_values(arguments, error):
 
 
 any_cell = st.one_of(
-    st.none(), st.booleans(), st.floats(-1e308, 1e308), st.sampled_from([1.0, 2.0, 3.0, "a", "b", "2", "slope"])
+    st.none(),
+    st.booleans(),
+    st.floats(-1e308, 1e308),
+    st.sampled_from([1.0, 2.0, 3.0, "a", "b", "2", "slope", "power", "a ~ b", "a ~ ."]),
 )
 any_range = st.tuples(st.integers(1, 4), st.integers(1, 2)).flatmap(
     lambda shape: st.lists(
@@ -240,7 +248,7 @@ any_range = st.tuples(st.integers(1, 4), st.integers(1, 2)).flatmap(
 )
 
 
-@given(st.lists(any_range, min_size=7, max_size=7), st.integers(0, 4))
+@given(st.lists(any_range, min_size=10, max_size=10), st.integers(0, 7))
 def test_no_input_reaches_the_last_resort_or_gives_nan(caplog, ranges, optional):
     for name in excel.__all__:
         function = getattr(excel, name).__wrapped__

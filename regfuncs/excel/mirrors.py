@@ -1,14 +1,16 @@
 """The functions that mirror Excel's own. Where Excel's rules differ from ours, Excel's win here."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from regfuncs.core.curves import EXPONENTIAL
 from regfuncs.excel.cells import NA, NUM, CellError, Cells, as_grid, coerced, flag, flat, misfit, numbers_in
+from regfuncs.excel.columns import Values, complete
 from regfuncs.excel.ranges import (
     Variables,
-    complete,
     finite_or_overflow,
     new_columns,
     solved,
@@ -87,31 +89,42 @@ def _shaped(values: list[Any], width: int) -> Cells:
     return values[0] if len(values) == 1 else [values[start : start + width] for start in range(0, len(values), width)]
 
 
-def _fit_as_excel(known: Variables, intercept: bool) -> tuple[Fit, bool]:
+def _fit_as_excel(known: Variables, intercept: bool, curve: str | None) -> tuple[Fit, bool]:
     """The fit, and whether it is just y's mean: Excel falls back on that where no predictor can be estimated."""
-    result = known.fit(intercept)
-    if result.df is None and intercept and result.n:
-        return fit(known.y, _ones(known.xs), intercept=False), True
+    result = known.fit(intercept, curve=curve)
+    if result.df is None and intercept and result.n and result.status != "out_of_range":
+        return fit(known.y, _ones(known.xs), intercept=False, curve=curve), True
     if result.df is None:
         raise CellError(undefined(result))
     return result, False
 
 
-def _ones(xs: list[np.ndarray]) -> np.ndarray:
+def _ones(xs: Sequence[Values]) -> np.ndarray:
     return np.where(complete(xs), 1.0, np.nan)
 
 
 @worksheet_function
 def regr_trend(known_y: Cells, known_x: Cells = None, new_x: Cells = None, const: Cells = None) -> Cells:
     """The fitted values at new_x, as TREND but exact. Rows with blanks or text are skipped."""
+    return _trend(known_y, known_x, new_x, const, None)
+
+
+@worksheet_function
+def regr_growth(known_y: Cells, known_x: Cells = None, new_x: Cells = None, const: Cells = None) -> Cells:
+    """An exponential curve's values at new_x, as GROWTH. Rows with blanks or text are skipped."""
+    return _trend(known_y, known_x, new_x, const, EXPONENTIAL)
+
+
+def _trend(known_y: Cells, known_x: Cells, new_x: Cells, const: Cells, curve: str | None) -> Cells:
     known = variables(known_y, known_x, trim=False)
-    result, is_mean = _fit_as_excel(known, flag(const, True))
+    result, is_mean = _fit_as_excel(known, flag(const, True), curve)
+    xs: Sequence[Values]
     if new_x is None:
         xs, width = known.xs, known.shape[1]
     else:
         xs, grid = numbers_in(*new_columns(new_x, known)), as_grid(new_x)
         width = len(grid[0]) if len(xs) == 1 or known.in_rows else 1
-    fitted = result.predict(_ones(xs) if is_mean else np.column_stack(xs), strict=False).tolist()
+    fitted = result.predict(_ones(xs) if is_mean else np.array(xs).T, strict=False).tolist()
     rows = zip(fitted, complete(xs), strict=True)
     return _shaped([finite_or_overflow(value) if is_complete else "" for value, is_complete in rows], width)
 
@@ -120,8 +133,21 @@ def regr_trend(known_y: Cells, known_x: Cells = None, new_x: Cells = None, const
 def regr_linest(known_y: Cells, known_x: Cells = None, const: Cells = None, stats: Cells = None) -> Cells:
     """The coefficients, last first, and optionally their statistics, as LINEST but exact. Rows with blanks or text are
     skipped."""
+    return _linest(known_y, known_x, const, stats, None)
+
+
+@worksheet_function
+def regr_logest(known_y: Cells, known_x: Cells = None, const: Cells = None, stats: Cells = None) -> Cells:
+    """An exponential curve's factors, last first, and optionally the statistics of their logs, as LOGEST. Rows with
+    blanks or text are skipped."""
+    logs, *rest = _linest(known_y, known_x, const, stats, EXPONENTIAL)
+    with np.errstate(over="ignore"):
+        return [list(map(finite_or_overflow, np.exp(logs).tolist())), *rest]
+
+
+def _linest(known_y: Cells, known_x: Cells, const: Cells, stats: Cells, curve: str | None) -> list[list[Any]]:
     known, intercept = variables(known_y, known_x, trim=False), flag(const, True)
-    result, is_mean = _fit_as_excel(known, intercept)
+    result, is_mean = _fit_as_excel(known, intercept, curve)
     terms = [(term["estimate"] or 0.0, term["std_error"] or 0.0) for term in result.terms()]
     if is_mean:
         terms += [(0.0, 0.0)] * len(known.xs)

@@ -1,15 +1,17 @@
 """known_y and known_x as the variables of a fit, whichever way they lie."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from regfuncs.core.plan import default_names
 from regfuncs.excel.cells import (
     DIV0,
     NUM,
     REF,
+    VALUE,
     CellError,
     Cells,
     Grid,
@@ -18,8 +20,10 @@ from regfuncs.excel.cells import (
     is_numeric_text,
     misfit,
     numbers_in,
+    single,
     transposed,
 )
+from regfuncs.excel.columns import Values, as_predictor, below
 from regfuncs.fitting import fit
 from regfuncs.result import Fit
 
@@ -44,9 +48,12 @@ def finite_or_overflow(value: float) -> float | str:
     return value if math.isfinite(value) else NUM
 
 
-def complete(columns: list[np.ndarray]) -> list[bool]:
-    """Whether each row has a number in every column."""
-    return (np.isnan(columns).sum(axis=0) == 0).tolist()
+def text_in(cells: Cells) -> str | None:
+    """An option that is a word. A blank leaves it out."""
+    cell = None if cells is None else single(cells)
+    if not isinstance(cell, str | None):
+        raise CellError(VALUE)
+    return (cell or "").strip() or None
 
 
 def header_index(columns: list[list[Any]]) -> int | None:
@@ -69,7 +76,7 @@ def trimmed(columns: list[list[Any]]) -> list[list[Any]]:
 class Variables:
     cells: list[list[Any]]  # y, each x, and any weights
     y: np.ndarray
-    xs: list[np.ndarray]
+    xs: list[Values]
     weights: np.ndarray | None
     shape: tuple[int, int]  # known_y's
     header: int | None
@@ -88,11 +95,15 @@ class Variables:
 
     @property
     def x(self) -> Any:
-        names = self.names
-        return dict(zip(names, self.xs, strict=True)) if names else np.column_stack(self.xs)
+        return dict(zip(self.names or default_names(len(self.xs)), self.xs, strict=True))
 
-    def fit(self, intercept: bool = True, degree: int = 1) -> Fit:
-        return fit(self.y, self.x, self.weights, intercept, degree)
+    def with_categories(self) -> "Variables":
+        """Excel's own functions skip text and booleans. Ours read a column that holds nothing else."""
+        pairs = zip(self.cells[1:], self.xs, strict=False)
+        return replace(self, xs=[as_predictor(below(cells, self.header), np.asarray(x)) for cells, x in pairs])
+
+    def fit(self, intercept: bool = True, degree: int = 1, curve: str | None = None) -> Fit:
+        return fit(self.y, self.x, self.weights, intercept, degree, curve=curve)
 
     def laid_out(self, rows: Grid) -> Grid:
         """A row for each point, turned to lie as the data do."""
@@ -123,7 +134,7 @@ def variables(known_y: Cells, known_x: Cells, weights: Cells = None, trim: bool 
     return Variables(
         columns,
         numbers[0],
-        numbers[1 : len(xs) + 1],
+        [*numbers[1 : len(xs) + 1]],
         None if weights is None else numbers[-1],
         shape,
         header_index(columns),

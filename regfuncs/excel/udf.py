@@ -22,9 +22,17 @@ ARGUMENT_HELP = {
     "new_x": "The values of x at which to predict, laid out like known_x.",
     "const": "TRUE or omitted fits an intercept. FALSE forces the fit through the origin.",
     "stats": "TRUE adds standard errors, r squared, F and the sums of squares.",
-    "weights": "A weight for each row, 0 or more. Omit it for equal weights.",
+    "weights": "A weight for each row, 0 or more; with a table, the name of its column. Omit it for equal weights.",
     "degree": "The degree of a polynomial in one x, from 1 to 20. Omit it for a straight line.",
     "level": "The confidence level. Omit it for 0.95.",
+    "curve": '"exponential", "power" or "logarithmic", as a chart\'s trendlines. Omit it for none.',
+    "new_y": "The readings of y for which to find x.",
+    "replicates": "How many readings each new y is the mean of: one number, or one for each. Omit it for 1.",
+    "formula": 'A model such as "log(sales) ~ price * region", in the names of the table\'s header.',
+    "table": "The data, with a header row. A column of text is a category.",
+    "new_rows": "The rows at which to predict, under a header that names the predictors.",
+    "se": 'The kind of standard error: "robust", "hc0" to "hc3" or "newey_west". Omit it for classical.',
+    "cluster": "The name of the column by which errors are clustered, or an array of two names.",
     "name": 'The statistic, such as "slope", "r2", "sigma" or "p_value".',
 }
 VBA_NAMES = {"const": "constant", "name": "statistic"}  # these are VBA's own words
@@ -44,6 +52,7 @@ def _cut(text: str, longest: int) -> str:
 
 def worksheet_function(function: F) -> F:
     """Register with xlwings, with help for each argument, so that any failure is an error value and not a traceback."""
+    parameters = inspect.signature(function).parameters
 
     @functools.wraps(function)
     def guarded(*arguments: Any, **named: Any) -> Any:
@@ -51,14 +60,14 @@ def worksheet_function(function: F) -> F:
             return _within_limits(function(*arguments, **named))
         except CellError as error:
             return str(error)
-        except InputError:
-            return NUM
+        except InputError as error:  # an error value alone would not say what is wrong with a formula
+            return _within_limits([[NUM], [str(error)]]) if "formula" in parameters else NUM
         except Exception:
             logging.getLogger("regfuncs").exception("%s failed", function.__name__)
             return VALUE
 
     declared: Any = guarded
-    for name in inspect.signature(function).parameters:
+    for name in parameters:
         # Without err_to_str, an error cell would arrive as a blank and its row would vanish.
         declared = arg(name, ndim=2, err_to_str=True, doc=ARGUMENT_HELP[name])(declared)
     declared = func(category=CATEGORY)(declared)
