@@ -61,6 +61,15 @@ def test_every_way_in_gives_the_same_curve_and_it_survives_storage(con, curve, t
     assert residuals["residual"] == pytest.approx(Y - first.predict(X))
 
 
+def test_robust_errors_reach_the_rate_and_the_intervals(tmp_path):
+    theirs = smf.ols("np.log(y) ~ x", DATA).fit(cov_type="HC1", use_t=True)
+    DATA.to_csv(path := tmp_path / "data.csv", index=False)
+    for data in DATA, path:
+        fit = regfuncs.fit("y", "x", data=data, curve="exponential", se="robust")
+        assert fit.interval(X)["ci_low"] == pytest.approx(np.exp(theirs.get_prediction().conf_int()[:, 0]))
+        assert f"interval {100 * math.expm1(theirs.conf_int()[0]['x']):.4g}%" in repr(fit)
+
+
 def test_categories_stay_as_they_are():
     theirs = smf.ols("np.log(y) ~ np.log(x) + g", DATA).fit()
     fit = regfuncs.fit("y", ["x", "g"], data=DATA, curve="power")

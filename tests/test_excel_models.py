@@ -118,6 +118,25 @@ def test_a_model_reads_only_the_columns_that_it_names():
     assert formula("model", "sales ~ .", data) == "#REF!"
 
 
+@pytest.mark.parametrize(
+    ("se", "cluster", "options"),
+    [
+        ("HC3", None, {"cov_type": "HC3"}),
+        (None, "Region", {"cov_type": "cluster", "cov_kwds": {"groups": SHOPS.index // 3}}),
+    ],
+)
+def test_a_model_takes_robust_and_clustered_errors_and_names_them(se, cluster, options):
+    rows = formula("model", "sales ~ staff", table(SHOPS), se, cluster)
+    assert by_label(rows)["staff"][1] == pytest.approx(smf.ols("sales ~ staff", SHOPS).fit(**options).bse["staff"])
+    assert rows[-1][0].startswith(f"Standard errors are {'robust (HC3)' if se else 'clustered by region'}")
+
+
+def test_absorbed_effects_are_scored_without_intervals():
+    fitted = smf.ols("sales ~ staff + region", SHOPS).fit().fittedvalues
+    rows = formula("score", table(SHOPS)[1:], "sales ~ staff | region", table(SHOPS))
+    assert rows == [[pytest.approx(value), *["#NUM!"] * 5] for value in fitted]
+
+
 def test_a_mistake_in_a_formula_is_explained_below_its_error():
     (error,), (reason,) = formula("model", "sales ~ staf", table(SHOPS))
     assert (error, "did you mean 'staff'" in reason) == ("#NUM!", True)

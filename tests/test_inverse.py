@@ -136,6 +136,7 @@ def test_readings_are_values_or_text():
     ("formula", "options", "message"),
     [
         ("y ~ x + z", {}, "needs one x"),
+        ("y ~ x | x", {}, "category"),
         ("y ~ C(z)", {}, "category"),
         ("y ~ x", {"replicates": 0}, "replicates is 0"),
         ("y ~ x", {"replicates": 1.5}, "replicates is 1.5"),

@@ -64,7 +64,15 @@ def test_a_weighted_curve_is_drawn_on_ys_scale_and_checked_on_the_logs():
 
 @pytest.mark.parametrize(
     ("formula", "across"),
-    [("y ~ g", "g"), ("y ~ x + z", "Fitted"), ("y ~ C(x)", "Fitted"), ("d ~ x", "x"), ("y ~ month(d)", "d")],
+    [
+        ("y ~ g", "g"),
+        ("y ~ x + z", "Fitted"),
+        ("y ~ C(x)", "Fitted"),
+        ("d ~ x", "x"),
+        ("y ~ x | g", "x"),
+        ("y ~ z | x", "Fitted"),
+        ("y ~ month(d)", "d"),
+    ],
 )
 def test_other_models_get_the_axis_that_suits_them(formula, across):
     main = panels(formula)[0]

@@ -62,6 +62,8 @@ def test_a_trend_averages_the_seasons_and_a_log_gives_growth():
     seasonal, growth = trend_of(frame, "y ~ weekday(d) + d"), trend_of(frame, "log(z) ~ d")
     assert (seasonal.change, seasonal.fitted, seasonal.is_averaged) == (pytest.approx(1), pytest.approx(128), True)
     assert (growth.change, growth.fitted, growth.is_relative) == (pytest.approx(0.1), pytest.approx(5 * 1.1**27), True)
+    absorbed = trend_of(frame, "y ~ d | weekday(d)")
+    assert (absorbed.change, absorbed.fitted) == (pytest.approx(1), None)
     for formula in "y ~ z", "y ~ poly(d, 2)", "y ~ d * weekday(d)", "y ~ weekday(d)":
         assert trend_of(frame, formula) is None
 

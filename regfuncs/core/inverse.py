@@ -29,7 +29,7 @@ def check_invertible(model: Model) -> None:
             f"inverse prediction needs one x, but the fit has {', '.join(model.predictors)}; fit y on that x alone,"
             " for each group if need be"
         )
-    if model.design.categories or CATEGORY in model.input_kinds.values():
+    if model.design.categories or model.has_absorbed or CATEGORY in model.input_kinds.values():
         raise InputError(f"inverse prediction needs a number, but the fit makes a category of {model.predictors[0]}")
 
 

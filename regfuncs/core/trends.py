@@ -64,7 +64,8 @@ def trend(model: Model, level: float = 0.95) -> Trend | None:
         serial = round(serial * 24) / 24 if unit == "hour" else round(serial)
     shifts[term + 1] = serial - centre
     is_averaged = len(model.terms) > 1
-    fitted = coordinates.basis[-1, :-1] @ shifts if model.has_intercept or not is_averaged else math.nan
+    has_level = (model.has_intercept or not is_averaged) and not model.has_absorbed
+    fitted = coordinates.basis[-1, :-1] @ shifts if has_level else math.nan
     changes = np.array([row["estimate"], row["ci_low"], row["ci_high"]], float) * DAYS_IN[unit]
     response = model.design.response.expression
     if is_relative := response[0] == "log" and response[1][0] == "input":

@@ -8,7 +8,7 @@ from regfuncs.core.formula import parse
 from regfuncs.core.levels import level_of
 from regfuncs.core.names import matches
 from regfuncs.excel import results
-from regfuncs.excel.cells import REF, Cells, as_grid, misfit, numbers_in, pass_on_errors, transposed
+from regfuncs.excel.cells import REF, Cells, as_grid, flat, misfit, numbers_in, pass_on_errors, transposed
 from regfuncs.excel.columns import Values, as_dates, as_predictor, below
 from regfuncs.excel.ranges import text_in, trimmed
 from regfuncs.excel.udf import worksheet_function
@@ -30,7 +30,7 @@ class _Table(Mapping[str, Values]):
         if len(self.columns) == 1:
             pass_on_errors(self.columns[0])  # as in place of a deleted range
         design = parse(formula, self._spelling, self.names)
-        calendars = [own.expression for own in design.variables if own.expression[0] in CALENDARS]
+        calendars = [own.expression for own in design.named if own.expression[0] in CALENDARS]
         self.dates = {name for expression in calendars for name in inputs_in(expression)}
         self.labels = set(design.inputs) - design.numbers | set(map(self._spelling, clusters))
 
@@ -59,8 +59,9 @@ def _fitted(
     formula: Cells, table: Cells, se: Cells = None, cluster: Cells = None, weights: Cells = None
 ) -> tuple[_Table, Fit]:
     text = text_in(formula) or ""
-    data = _Table(table, text, ())
-    return data, fit(text, weights=text_in(weights), data=data)
+    clusters, kind = [name for cell in flat(as_grid(cluster)) if (name := text_in(cell))], text_in(se)
+    data = _Table(table, text, clusters)
+    return data, fit(text, weights=text_in(weights), data=data, se=kind and kind.lower(), cluster=clusters or None)
 
 
 @worksheet_function

@@ -12,6 +12,15 @@ from regfuncs.excel.columns import as_new_predictors, complete
 from regfuncs.excel.ranges import solved, value_or_error
 from regfuncs.result import Fit
 
+_SENTENCES = (
+    sentences.curve_sentence,
+    sentences.scale_sentence,
+    tables.baselines_sentence,
+    tables.absorbed_sentence,
+    tables.errors_sentence,
+    tables.caveat,
+)
+
 
 def level_in(level: Cells) -> float:
     return 0.95 if level is None else coerced(single(level))
@@ -59,7 +68,6 @@ def summary(result: Fit, columns: Sequence[Sequence[Any]], header: int | None) -
     filled = [row for index, row in enumerate(zip(*columns, strict=True)) if index != header]
     rows.append(["Rows skipped", value_or_error(None if result.n is None else len(filled) - result.n, result)])
     rows.append(["With numbers stored as text", sum(any(map(is_numeric_text, row)) for row in filled)])
-    said = sentences.curve_sentence, sentences.scale_sentence, tables.baselines_sentence, tables.caveat
-    rows += [[text] for sentence in said if (text := sentence(result))]
+    rows += [[text] for sentence in _SENTENCES if (text := sentence(result))]
     width = max(map(len, rows))
     return [row + [""] * (width - len(row)) for row in rows]

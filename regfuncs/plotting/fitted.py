@@ -45,7 +45,7 @@ def draw_fit(axes: Axes, subject: Subject) -> None:
 def _levels(subject: Subject, name: str, most: int) -> list[Level]:
     """None if there are too many, or if the input is more than a category as it stands."""
     column, design = subject.columns[name], subject.fit.model.design
-    variable, *more = [own for own in design.variables if name in inputs_in(own.expression)]
+    variable, *more = [own for own in design.named if name in inputs_in(own.expression)]
     if more or variable.expression[0] != "input" or len(variable.levels) > most:
         return []
     levels = []
@@ -65,8 +65,8 @@ def _intervals(subject: Subject, columns: dict[str, Column]) -> dict[str, np.nda
 def _positions(subject: Subject, x: np.ndarray) -> np.ndarray:
     """Where to work out a line. Seasons jump, so their line joins the rows' own dates."""
     design = subject.fit.model.design
-    has_seasons = any(set(inputs_in(design.variables[at].expression)) & design.numbers for at in design.categories)
-    if not has_seasons:
+    categories = [*design.absorbed, *[design.variables[at] for at in design.categories]]
+    if not any(set(inputs_in(variable.expression)) & design.numbers for variable in categories):
         return np.linspace(x.min(), x.max(), SMOOTH)
     distinct = np.unique(x)
     return distinct[np.unique(np.linspace(0, len(distinct) - 1, MOST_STEPS).astype(int))]
