@@ -20,6 +20,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from oracle import exact_fit
 from scipy import stats
+from ways import sql_options
 
 import regfuncs
 from regfuncs.core import state
@@ -28,23 +29,28 @@ pytest_plugins = ["files"]
 
 
 def r_models(reference):
-    cases = map(json.loads, (reference / "models" / "cases.jsonl").read_text().splitlines())
-    return [case for case in cases if set(case["options"]) <= {"weights"} and "|" not in case["formula"]]
+    return list(map(json.loads, (reference / "models" / "cases.jsonl").read_text().splitlines()))
 
 
-def in_sql(con, path, formula, weights):
+def in_sql(con, path, formula, options):
     con.execute("CREATE OR REPLACE TABLE t AS FROM read_csv(?, nullstr = 'NA')", [str(path)])
     if "month(" in formula:
         con.execute("ALTER TABLE t ALTER date TYPE DATE USING left(date || '-01', 10)::DATE")
     calls = "fit.n, fit.r2, regr_terms(fit), regr_summary(fit), regr_effects(fit)"
-    query = f"SELECT {calls} FROM regr_model(t, ?, weights := {weights or 'NULL'})"
+    query = f"SELECT {calls} FROM regr_model(t, ?{sql_options(options)})"
     n, r2, terms, summary, effects = con.execute(query, [formula]).fetchall()[0]
     return {"n": n, "r2": r2, "terms": terms, "effects": effects, **summary}
 
 
-def in_python(data, formula, weights):
-    fit = regfuncs.fit(formula, data=data, weights=weights)
-    return {"n": fit.n, "r2": fit.r2, "terms": fit.terms(), "effects": fit.effects(), "aic": fit.aic, "bic": fit.bic}
+def in_python(data, formula, options):
+    fit = regfuncs.fit(formula, data=data, **options)
+    fields = {name: getattr(fit, name) for name in ("n", "r2", "within_r2", "aic", "bic")}
+    return fields | {"terms": fit.terms(), "effects": fit.effects()}
+
+
+def by_command(con, path, formula, options):
+    flags = [f"--{name.replace('_', '-')}={own}" for name, value in options.items() for own in np.atleast_1d(value)]
+    return json.loads(cli("fit", path, formula, "--json", *flags).stdout)
 
 
 WAYS = {
@@ -53,24 +59,22 @@ WAYS = {
     "frame": lambda con, path, *model: in_python(
         pd.read_csv(path, parse_dates=["date"] * ("co2" in path.name)), *model
     ),
-    "command": lambda con, path, formula, weights: json.loads(
-        cli("fit", path, formula, "--json", *["--weights", weights] * bool(weights)).stdout
-    ),
+    "command": by_command,
 }
 
 
 @pytest.mark.parametrize("way", WAYS)
 def test_rs_models(con, reference, way):
     cases = r_models(reference)
-    assert len(cases) == 11
+    assert len(cases) == 25
     for case in cases:
-        found = WAYS[way](con, reference / case["file"], case["formula"], case["options"].get("weights"))
+        found = WAYS[way](con, reference / case["file"], case["formula"], case["options"])
         terms = [term for term in found["terms"] if term["estimate"] is not None]
         for name, digits in ("estimate", 1e-8), ("std_error", 1e-8), ("p_value", 1e-5):
             assert [term[name] for term in terms] == close([term[name] for term in case["terms"]], digits), case[
                 "formula"
             ]
-        for name in {"n", "r2", "aic", "bic"} & set(case):
+        for name in {"n", "r2", "within_r2", "aic", "bic"} & set(case):
             assert found[name] == close(case[name], 1e-9), (case["formula"], name)
         for ours, theirs in zip(found.get("effects", ()), case.get("type_2", ()), strict=False):
             assert (ours["df"], ours["ss"], ours["f_stat"]) == close((theirs["df"], theirs["ss"], theirs["f"]), 1e-6)

@@ -37,8 +37,9 @@ from regfuncs.errors import InputError
 SPARE_COLUMN = "__regr_spare"  # so that a formula which names no column still reaches its own error
 _OPTIONS = ("formula", "design", "plain", "without", "weights", "min_n", "se", "cluster", "order_by", "lags", "stage")
 _SQL_NAME = re.compile(r'"(?:[^"]|"")*"|\w+')
-_IS_QUOTED = re.compile(r"(?:(?:main\.)?\"?row\"?\()?'(?:[^']|'')*'(?:, .*)?").fullmatch
-_PAIR = re.compile(rf'(?:main\.)?"?row"?\(({_SQL_NAME.pattern}), ({_SQL_NAME.pattern})\)').fullmatch
+_QUOTED = "'(?:[^']|'')*'"
+_ITEM = f"({_SQL_NAME.pattern}|{_QUOTED})"
+_PAIR = re.compile(rf'(?:main\.)?"?row"?\({_ITEM}, {_ITEM}\)').fullmatch
 
 
 class _Call(NamedTuple):
@@ -57,35 +58,26 @@ class _Call(NamedTuple):
 def _read_call(arguments: Arguments) -> _Call:
     """The fields of one struct are the columns of a `formula`, or in order the inputs of a `design` in JSON. `without`
     has a field for each of the cluster, the order, the group and the weights, named as they were written."""
-    written = arguments.field_names(arguments.named["without"]) if "without" in arguments.named else ["k", "t"]
-    for text in filter(_IS_QUOTED, written):
-        raise InputError(
-            f"{text} is text; give group_by, weights, cluster and order_by a column, without single quotes"
-        )
+    cluster, order_by, *others = (
+        arguments.field_names(arguments.named["without"]) if "without" in arguments.named else "kt"
+    )
+    labels = list(pair.groups()) if (pair := _PAIR(cluster)) else [cluster]
+    written = [*labels, order_by, *others]
+    for text in filter(re.compile(_QUOTED).fullmatch, written):
+        raise InputError(f"{text} is a piece of text; give a column, without single quotes")
     weights, min_n, names = arguments.weights(), arguments.whole_number("min_n", 0), arguments.field_names(0)
     clusters, order = arguments.clusters(), arguments.optional_number("order_by")
-    pair = _PAIR(written[0])
-    labels = (
-        list(pair.groups())
-        if pair
-        else [written[0]]
-        if len(clusters) == 1
-        else [f"column {at + 1}" for at in range(len(clusters))]
-    )
+    labels = labels if len(labels) == len(clusters) else [f"column {at + 1}" for at in range(len(clusters))]
     se = arguments.text("se") if arguments.is_given("se") else None
     lags = arguments.whole_number("lags", 0) if arguments.is_given("lags") else None
-    errors = choose_errors(se, list(map(_unquoted, labels)), _unquoted(written[1]) if order else None, lags)
+    errors = choose_errors(se, list(map(_unquoted, labels)), _unquoted(order_by) if order else None, lags)
     if errors.is_ordered and not order:
         raise InputError("a table's rows have no order; give Newey-West errors one, as in order_by := day")
     if text := arguments.text("design"):
         design = from_json(text)
         inputs = [arguments.field(0, at) for at in range(len(design.inputs))]
     else:
-        words = [
-            _unquoted(word)
-            for text in written
-            for word in (pair.groups() if pair and text is written[0] else _SQL_NAME.findall(text))
-        ]
+        words = [_unquoted(word) for text in written for word in _SQL_NAME.findall(text)]
         taken = set(map(fold, [SPARE_COLUMN, *written, *words]))  # a dot leaves them out
         design = parse(
             arguments.text("formula"), lambda name: _spelling(name, names), [n for n in names if fold(n) not in taken]

@@ -5,7 +5,7 @@ import gzip
 import shutil
 import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
@@ -62,7 +62,8 @@ def with_file(
             with contextlib.suppress(TextColumnError):
                 table = select(relation, wanted, source, names)
                 if not records.has_numbers_as_text(table):
-                    return work(table)
+                    with _unchanged(path, source):
+                        return work(table)
         cells = records.parquet_cells(relation)
     else:
         cells, names = records.json_cells(connection, path)
@@ -97,6 +98,18 @@ def _with_text(
     with contextlib.closing(delimited.read_rows(text)) as rows:
         grid = copy_rows(rows, layout, rules.positions, options.last, folder, text.separator)
     return work(load(connection, rules, grid))
+
+
+@contextlib.contextmanager
+def _unchanged(path: Path, source: str) -> Iterator[None]:
+    """For a file that may be read twice. DuckDB would take its old footer for the new pages'."""
+    before = path.stat()
+    try:
+        yield
+    finally:
+        after = path.stat()
+        if (after.st_size, after.st_mtime_ns) != (before.st_size, before.st_mtime_ns):
+            raise InputError(f"{source} changed while it was being read; fit again once it is written")
 
 
 def _refuse(options: ReadOptions, names: tuple[str, ...], reason: str) -> None:
