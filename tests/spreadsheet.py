@@ -53,9 +53,10 @@ def formula_count(path, sheet):
 
 
 def results(path):
-    """The cells that an edited report should share with a new one of the same data."""
+    """The cells that an edited report should share with a new one of the same data. Findings about the residuals
+    are not live."""
     return {
-        key: value
+        key: re.sub(" (Before the edits: )?The residuals .*", "", value) if isinstance(value, str) else value
         for key, value in values_of(path).items()
         if key[0] in ("Summary", "Predict", "Forecast", "Inverse") and not str(value).startswith(("Source", "Edits"))
     }

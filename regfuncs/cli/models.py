@@ -116,7 +116,9 @@ def fit(file: str, as_json: bool, predict: tuple[str, ...], **given: Any) -> Non
 def report(file: str, output: Path | None, exercise: bool, force: bool, predict: tuple[str, ...], **given: Any) -> None:
     """Write a workbook that shows how the fit is found, with live formulas and charts."""
     from regfuncs.report.assembly import build_report
+    from regfuncs.report.request import Request
 
     path = output or Path(f"{'input' if file == '-' else Path(file.removesuffix('.gz')).stem}_report.xlsx")
-    click.echo(render.brief_text(by_key(build_report(path, file, *_parsed(given), predict, exercise, force))))
+    groups = build_report(path, file, *_parsed(given), Request(predict, exercise=exercise), force)
+    click.echo(render.brief_text(by_key(groups)))
     click.echo(f"Wrote {render.printable(str(path))}")

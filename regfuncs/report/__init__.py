@@ -6,6 +6,7 @@ from typing import Any
 
 from regfuncs.core.plan import Options
 from regfuncs.fitting import choose_source
+from regfuncs.report.request import Request
 from regfuncs.sources.files.options import ReadOptions
 
 
@@ -20,18 +21,22 @@ def write_report(
     data: Any = None,
     by: Any = None,
     predict: Any = None,
+    level: float = 0.95,
+    forecast: int | None = None,
     exercise: bool = False,
     overwrite: bool = False,
     **reading: Any,
 ) -> Path:
     """Write a workbook that shows how the fit is found, with live formulas and charts, and return its path.
 
-    The data are given as for `fit` and `fit_by`. `predict` is one value of x or a list of them. `exercise` writes
-    questions and answers instead. An existing file is replaced only with `overwrite`.
+    The data are given as for `fit` and `fit_by`. `predict` is one point or a list of them, and `forecast` is a number
+    of steps past the data. `level` is that of every interval. `exercise` writes questions and answers instead. An
+    existing file is replaced only with `overwrite`.
     """
     from regfuncs.report.assembly import build_report
 
     target, options = Path(path).expanduser(), Options(intercept, degree)
     source, wanted = choose_source(y, x, weights, by, data, options, reading)
-    build_report(target, source, wanted, ReadOptions(**reading), options, predict, exercise, overwrite)
+    request = Request(predict, level, forecast, exercise=exercise)
+    build_report(target, source, wanted, ReadOptions(**reading), options, request, overwrite)
     return target

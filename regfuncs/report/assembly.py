@@ -15,7 +15,8 @@ from regfuncs.report.fit_chart import FitChart
 from regfuncs.report.groups import write_groups
 from regfuncs.report.matrix import write_matrix
 from regfuncs.report.plots import Plots
-from regfuncs.report.predict import write_predict
+from regfuncs.report.predict import write_forecast, write_predict
+from regfuncs.report.request import Request
 from regfuncs.report.saving import check_target, save
 from regfuncs.report.seal import Seal
 from regfuncs.report.sheet import Book
@@ -38,20 +39,20 @@ def build_report(
     wanted: Selection,
     reading: ReadOptions,
     options: Options,
-    predict: Any,
-    exercise: bool,
+    request: Request,
     overwrite: bool,
 ) -> list[Group]:
     check_target(path, data, overwrite)
+    request.check()
 
     def read(table: Table) -> tuple[tuple[str, ...], list[Group], list[Subject]]:
-        return table.selection.by, *gather(table, options, 0.95)
+        return table.selection.by, *gather(table, options, request)
 
     by, groups, subjects = with_table(data, wanted, reading, read)
     if not 0 < len(groups) <= MOST_GROUPS:
         raise InputError(f"the data have {len(groups):,} groups; a report takes from 1 to {MOST_GROUPS:,}")
-    points, book = read_points(predict, groups[0].fit), Book()
-    if exercise:
+    points, book = read_points(request.predict, groups[0].fit), Book()
+    if request.exercise:
         if len(groups) > DETAILED_GROUPS or any(subject.is_sample or not subject.count for subject in subjects):
             raise InputError(
                 f"an exercise takes from 1 to {LIVE_ROWS:,} complete rows in each of at most {DETAILED_GROUPS} groups"
@@ -79,7 +80,9 @@ def _write_sheets(book: Book, subject: Subject, points: Sequence[Point]) -> tupl
     summary, working, errors_sheet = (
         book.add(kind, subject.label, subject.is_live) for kind in ("Summary", "Worked", "Residuals")
     )
-    predict = book.add("Predict", subject.label, subject.imprecision is None)  # live even where the rows are a sample
+    has_formulas = subject.imprecision is None  # the sheets of answers are live even where the rows are a sample
+    predict = book.add("Predict", subject.label, has_formulas)
+    forecast = book.add("Forecast", subject.label, has_formulas) if subject.forecast else None
     if subject.is_textbook:
         derivation, _ = write_worked(working, subject)
     else:
@@ -95,6 +98,10 @@ def _write_sheets(book: Book, subject: Subject, points: Sequence[Point]) -> tupl
             errors_sheet,
             Place(FIRST_ROW, residuals.SPAN + 2, 9, 15) if beside else Place(errors.next_row, 1, residuals.SPAN),
         )
-    seal = Seal(chart_data, derivation)
-    predictions = write_predict(predict, derivation, errors, seal, points)
-    return write_summary(summary, derivation, errors, seal, FitChart(plots, predictions, None)), plots
+    seal, chart, answers = Seal(chart_data, derivation), FitChart(plots), []
+    if forecast:
+        answers.append(write_forecast(forecast, derivation, errors))
+        chart.add_forecast(answers[-1], forecast)
+    answers.append(write_predict(predict, derivation, errors, points))
+    chart.add_predictions(answers[-1])
+    return write_summary(summary, derivation, errors, seal, chart, answers), plots

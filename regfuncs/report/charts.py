@@ -39,9 +39,9 @@ class Numbers(NamedTuple):
     ref: str
     values: Sequence[Any]
 
-    @property
-    def first(self) -> str:
-        return self.ref.rpartition(":")[0]
+    def cell(self, index: int) -> Live:
+        start, _, row = self.ref.rpartition(":")[0].rpartition("$")
+        return Live(f"{start}${int(row) + index}", self.values[index])
 
     def cached(self) -> NumRef:
         points = [NumVal(index, v=repr(value)) for index, value in enumerate(self.values) if is_number(value)]

@@ -143,6 +143,9 @@ class Derivation(NamedTuple):
     terms: Callable[[Sequence[str]], list[str]]  # from formulas for a row of `xs`, the helper cells that `at` needs
     at: Callable[[Sequence[str], str], tuple[str, str]]  # from those, the fitted value and its variance over σ²
     row_terms: Callable[[int], str]  # a data row's helper cells
+    slopes: Sequence[Live] = ()  # the centred terms' coefficients
+    means: Sequence[Live] = ()  # the terms' and then y's, if there is an intercept
+    centre: Live | None = None  # from which a polynomial's x is measured
     blocks: Callable[[int, int], tuple[str, str, str]] | None = None  # b, S and S⁻¹ for a run of terms
 
 

@@ -7,8 +7,8 @@ from regfuncs import tables
 from regfuncs.fitting.predictions import predict_at
 from regfuncs.report import styles, worked
 from regfuncs.report.derivation import FIRST_ROW, HEADER_ROW, Data, legend, write_heading
+from regfuncs.report.equation import equation
 from regfuncs.report.live import Live, factor, guarded, is_number, text, written
-from regfuncs.report.sentences import equation
 from regfuncs.report.sheet import Sheet
 from regfuncs.report.subject import Subject
 from regfuncs.report.terms import Terms
@@ -35,7 +35,7 @@ def write_exercise(sheet: Sheet, answers: Sheet, subject: Subject, points: Seque
     data, fit = Data(sheet, subject, Terms(subject)), subject.fit
     data.write_inputs()
     predictions = {
-        f"What does the fit predict where {_at(subject, point)}?": predict_at(point, subject.fit) for point in points
+        f"What does the fit predict where {_at(subject, point)}?": predict_at(point, fit) for point in points
     }
     if subject.is_textbook and subject.has_working:
         note = f"{legend(subject)} Fill in the table, and then answer the questions.".strip()

@@ -27,17 +27,24 @@ class Blocks:
         self.sheet.headers(self.row + 2, 1, ["", *columns])
         self.row += 3
 
-    def line(
-        self, label: str | Live, contents: Sequence[Live | float], scales: Sequence[float] | None = None
-    ) -> list[Live]:
-        self.sheet.put(self.row, 1, label, styles.LABEL)
-        cells = []
-        for column, content in enumerate(contents):
-            size = styles.magnitude(
-                [content.value if isinstance(content, Live) else content, scales[column] / 1000 if scales else 0]
-            )
-            cells.append(self.sheet.put(self.row, 2 + column, content, styles.NUMBER.showing(styles.format_for(size))))
-        self.row += 1
+    def line(self, label: str | Live, contents: Sequence[Live | float], scales: Sequence[float] = ()) -> list[Live]:
+        return self.lines([label], [contents], [scales or [0.0] * len(contents)])[0]
+
+    def lines(
+        self, labels: Sequence[str | Live], rows: Sequence[Sequence[Live | float]], scales: Sequence[Sequence[float]]
+    ) -> list[list[Live]]:
+        """With one format to a column. Beside its natural scale, a cell's rounding noise shows as 0."""
+        looks, cells = [], []
+        for contents, own in zip(zip(*rows, strict=True), zip(*scales, strict=True), strict=True):
+            values = [content.value if isinstance(content, Live) else content for content in contents]
+            sizes = [styles.magnitude([value, scale / 1000]) for value, scale in zip(values, own, strict=True)]
+            form = styles.column_format(max(sizes), min(own) / 10) if len(rows) > 1 else styles.format_for(sizes[0])
+            looks.append(styles.NUMBER.showing(form))
+        for label, contents in zip(labels, rows, strict=True):
+            self.sheet.put(self.row, 1, label, styles.LABEL)
+            pairs = enumerate(zip(contents, looks, strict=True), 2)
+            cells.append([self.sheet.put(self.row, column, content, look) for column, (content, look) in pairs])
+            self.row += 1
         return cells
 
     def last_rows(self, rows: int, columns: int, first_column: int = 2) -> str:
@@ -111,6 +118,9 @@ class Solve:
             self.terms,
             lambda _, row: self.combination(row, from_mean=True),
             lambda index: data.sheet.near(FIRST_ROW + index, self.first_helper + 1, self.first_helper + self.size),
+            self.solution,
+            self.means,
+            self.centre,
             self.blocks_for,
         )
 
@@ -140,7 +150,7 @@ class Solve:
     def _rows(self) -> Live:
         blocks, equations = self.blocks, self.equations
         about_t = " t is x less a round centre, which keeps its powers apart." * self.is_polynomial
-        blocks.start("The rows", f"A row counts if all its cells hold numbers.{about_t}", ["Value"])
+        blocks.start("The rows", f"A row counts if it is complete.{about_t}", ["Value"])
         count = Live(f"COUNT({self.weights})", self.fit.n)
         n = blocks.sheet.put(blocks.row, 2, count, styles.NUMBER.showing(styles.WHOLE))
         blocks.line("Rows, n", [])
@@ -170,11 +180,16 @@ class Solve:
         self.first_rows["S"] = blocks.row
         columns = [self.data.column(self.first_helper + index) for index in range(1, size + 2)]
         table = np.column_stack([self.equations.matrix, self.equations.moments]).tolist()
-        norms, self.diagonal = [*self.spreads, math.sqrt(self.ss_total)], []
-        for i, name in enumerate(self.names):
-            sums = [f"SUMPRODUCT({self.weights},{columns[i]},{other})" for other in columns]
-            scales = [norms[i] * other for other in norms]
-            self.diagonal.append(blocks.line(name, list(map(Live, sums, table[i])), scales)[i])
+        norms = np.array([*self.spreads, math.sqrt(self.ss_total)])
+        sums = [
+            [
+                Live(f"SUMPRODUCT({self.weights},{own},{other})", value)
+                for other, value in zip(columns, row, strict=True)
+            ]
+            for own, row in zip(columns, table, strict=False)
+        ]
+        cells = blocks.lines(self.names, sums, np.outer(norms[:-1], norms).tolist())
+        self.diagonal = [row[i] for i, row in enumerate(cells)]
         self.matrix, self.moments = blocks.last_rows(size, size), blocks.last_rows(size, 1, size + 2)
         squares = f"SUMPRODUCT({self.weights},{columns[-1]},{columns[-1]})"
         content = Live(f"IF({squares}>{NOISE}*{y_squares},{squares},0)", self.ss_total)
@@ -187,12 +202,13 @@ class Solve:
         left_out = " Collinear terms are left out, and have zeros here." * (self.fit.status == "collinear")
         blocks.start("The inverse", f"S⁻¹. Times σ², it gives the coefficients' variances.{left_out}", self.names)
         self.first_rows["S⁻¹"] = blocks.row
-        norms, inflations = np.sqrt(inverse.diagonal()).tolist(), []
-        for i, name in enumerate(self.names):
-            formulas = [f"INDEX(MINVERSE({self.matrix}),{i + 1},{j + 1})" for j in range(size)]
-            scales = [norms[i] * other for other in norms]
-            own = blocks.line(name, list(map(guarded, formulas, inverse[i].tolist())), scales)[i]
-            inflations.append(f"ABS({own}*{self.diagonal[i]})")
+        norms = np.sqrt(inverse.diagonal())
+        entries = [
+            [guarded(f"INDEX(MINVERSE({self.matrix}),{i},{j})", value) for j, value in enumerate(row, 1)]
+            for i, row in enumerate(inverse.tolist(), 1)
+        ]
+        cells = blocks.lines(self.names, entries, np.outer(norms, norms).tolist())
+        inflations = [f"ABS({row[i]}*{self.diagonal[i]})" for i, row in enumerate(cells)]
         self.inverse = blocks.last_rows(size, size)
         self.inverse_columns = [blocks.last_rows(size, 1, 2 + j) for j in range(size)]
         largest = guarded(f"MAX({','.join(inflations)})", self.equations.inflation)

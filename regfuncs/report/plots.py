@@ -82,25 +82,29 @@ class Plots:
 
     def _curve(self, low: Live, high: Live, level: Live | None = None) -> tuple[Numbers, Numbers]:
         """The fit at even steps of x, and at one level of any category."""
-        subject, last = self.subject, 1 if self.is_straight else CURVE_POINTS - 1
+        last = 1 if self.is_straight else CURVE_POINTS - 1
         cells = [
             Live(f"{low}+({high}-{low})*{i}/{last}", low.value + (high.value - low.value) * i / last)
             for i in range(last + 1)
         ]
+        return self.fitted_at(cells, level)
+
+    def fitted_at(self, cells: list[Live], level: Live | None = None) -> tuple[Numbers, Numbers]:
+        subject, rows = self.subject, range(2, 2 + len(cells))
         xs, first = store(self.sheet, "Curve x", cells), len(self.sheet.widths)
         given: list[dict[str, Any]] = [{self.along: x, self.split: level and level.value} for x in xs.values]
         points = [[subject.as_given(name, own[name]) for name in subject.design.predictors] for own in given]
         fitted = [""] * len(points)
         if self.sheet.live:
-            places = [{self.along: self.sheet.near(2 + i, first), self.split: str(level)} for i in range(last + 1)]
-            rows = list(map(self.data.terms.formulas, places))
-            formulas = list(zip(*map(self.derivation.terms, rows), strict=True))
+            places = [{self.along: self.sheet.near(row, first), self.split: str(level)} for row in rows]
+            raw = list(map(self.data.terms.formulas, places))
+            formulas = list(zip(*map(self.derivation.terms, raw), strict=True))
             if formulas:
                 terms = subject.equations.terms(subject.xs_at(points)) - subject.equations.means
                 for column, values in zip(formulas, terms.T.tolist(), strict=True):
                     store(self.sheet, "Term", list(map(Live, column, values)))
-            helpers = [self.sheet.near(2 + i, first + 1, first + len(formulas)) for i in range(last + 1)]
-            fitted = [self.derivation.at(row, helper)[0] for row, helper in zip(rows, helpers, strict=True)]
+            helpers = [self.sheet.near(row, first + 1, first + len(formulas)) for row in rows]
+            fitted = [self.derivation.at(own, helper)[0] for own, helper in zip(raw, helpers, strict=True)]
         return xs, store(self.sheet, "Curve y", list(map(Live, fitted, self.fit.predict(points, False))))
 
     def _through_rows(self, rows: np.ndarray) -> tuple[Numbers, Numbers]:
@@ -195,7 +199,7 @@ class Plots:
             values = [value for value, random in zip(values, self.subject.rows.is_random, strict=True) if random]
         ordered = sorted(filter(is_number, values))
         quantiles = normal_quantiles(len(ordered))
-        count = store(self.sheet, "Count", [Live(f"COUNT({cells})", len(ordered))]).first
+        count = store(self.sheet, "Count", [Live(f"COUNT({cells})", len(ordered))]).cell(0)
         expected = store(
             self.sheet, "Normal quantile", [Live(f"NORMSINV({i + 0.5}/{count})", q) for i, q in enumerate(quantiles)]
         )

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from regfuncs.report import styles
 from regfuncs.report.charts import store
 from regfuncs.report.derivation import Derivation
-from regfuncs.report.live import UNDEFINED, Live, is_number, when
+from regfuncs.report.live import UNDEFINED, Live, is_number, text, when
 from regfuncs.report.sheet import Sheet
 
 TOLERANCE = 1e-11  # of a checksum: above the rounding in 5,000 additions
@@ -34,7 +35,7 @@ class Seal:
             tests.append(
                 f"ABS(SUMPRODUCT({data.column(1)},{data.column(column)})-({checksum!r}))<={TOLERANCE * size:.1E}"
             )
-        return store(self.sheet, "Unedited", [Live(f"IF(AND({','.join(tests)}),1,0)", 1)]).first + "=1"
+        return store(self.sheet, "Unedited", [Live(f"IF(AND({','.join(tests)}),1,0)", 1)]).cell(0).formula + "=1"
 
     def kept(self, value: Any, otherwise: str = UNDEFINED, condition: str = "TRUE") -> Live:
         if not is_number(value):
@@ -42,5 +43,7 @@ class Seal:
         holds = self.is_intact if condition == "TRUE" else f"IFERROR(AND({self.is_intact},{condition}),FALSE)"
         return Live(f'IF({holds},{value!r},"{otherwise}")', value)
 
-    def said(self, sentence: str | Live, otherwise: str | Live = "") -> Live:
-        return when(self.is_intact, True, sentence, otherwise)
+    def dated(self, sentence: str) -> Live:
+        """A finding that is worth keeping after an edit, if it says when it held."""
+        kept = self.sheet.put(1, len(self.sheet.widths) + 1, sentence, styles.LABEL)
+        return text(when(self.is_intact, True, "", "Before the edits: "), kept)

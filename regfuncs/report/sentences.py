@@ -1,47 +1,22 @@
-"""The Summary's equation and plain sentences, as formulas that follow the data."""
+"""The Summary's plain sentences, as formulas that follow the data."""
 
 from regfuncs import tables
 from regfuncs.core.design import CALENDARS, inputs_in
-from regfuncs.core.equation import digits_needed
-from regfuncs.render import MOST_WRITTEN
+from regfuncs.core.trends import DAYS_IN
 from regfuncs.report.derivation import Derivation
 from regfuncs.report.live import Live, fixed, if_defined, number, size_of, text, when, written
 from regfuncs.report.residuals import Errors
+from regfuncs.report.seal import Seal
 from regfuncs.report.subject import Subject
+from regfuncs.report.summary_tables import Results
+from regfuncs.sentences import verdict_sentence
 
-SIGNIFICANCE = 0.05
 EXPLAINED_TERMS = 6  # with more, the table of coefficients reads better than a sentence for each
 COMPARED_LEVELS = 4  # with more, only the highest and the lowest are named
-DAYS_IN_YEAR = 365.25
 INTERACTION = (
     "The model has an interaction, so a predictor's own coefficient holds only where the predictors that it is crossed"
     " with are 0 or at their baseline."
 )
-
-
-def left_side(subject: Subject) -> str:
-    """As the equation has it."""
-    return "y" if subject.design.response.expression[0] == "input" else subject.fit.response
-
-
-def equation(derivation: Derivation) -> Live | str:
-    data, fit = derivation.data, derivation.data.subject.fit
-    digits = digits_needed(fit.model) if fit.df is not None else 6
-    if len(fit.model.terms) > MOST_WRITTEN and not data.subject.is_plain:
-        return str(fit.formula)
-    if not data.subject.is_live or len(fit.model.terms) > MOST_WRITTEN:  # a formula may have 8,192 characters
-        return fit.equation() or "No line can be fitted"
-    names: list[list[str | Live]] = [[f"x^{power}" if power > 1 else "x"] for power in range(1, fit.model.degree + 1)]
-    if len(data.x_names) > 1 or not data.subject.is_plain:
-        names = [["*", name] for name in data.x_names]
-    cells = list(zip(derivation.coefficients, data.subject.term_scales, strict=True))
-    terms = list(zip(cells[fit.model.has_intercept :], names, strict=True))[:: -1 if fit.model.degree > 1 else 1]
-    parts: list[str | Live] = ["y" if left_side(data.subject) == "y" else data.y_name, " = "]
-    for index, ((cell, scale), name) in enumerate(terms + [(cells[0], [])] * fit.model.has_intercept):
-        shown = written(cell, digits or 15, scale)
-        sign = when(f"{shown}<0", shown.value.startswith("-"), " - ", " + ")
-        parts += [sign, written(size_of(cell), digits or 15, scale), *name] if index else [shown, *name]
-    return if_defined(derivation.coefficients[-1], text(*parts), "No line can be fitted")
 
 
 def caveat(derivation: Derivation, errors: Errors, r2: Live) -> Live | str:
@@ -59,39 +34,44 @@ def caveat(derivation: Derivation, errors: Errors, r2: Live) -> Live | str:
     return if_defined(derivation.coefficients[-1], varied, unfitted)
 
 
-def readings(derivation: Derivation, r2: Live, p_value: Live) -> list[Live]:
-    """What the fit says, in the columns' own names."""
-    data, fit = derivation.data, derivation.data.subject.fit
-    y, model = data.y_name, fit.model
-    slopes = list(zip(derivation.coefficients, data.subject.term_scales, strict=True))[model.has_intercept :]
-    sentences = []
-    if fit.is_line:
-        (x,) = data.x_names
-        shown = written(slopes[0][0], 6, slopes[0][1])
-        rising = when(f"{shown}<0", shown.value.startswith("-"), " tends to fall as ", " tends to rise as ")
-        level = text("The line is flat: ", y, " has no straight-line trend with ", x, ".")
-        sentences.append(
-            if_defined(slopes[0][0], when(f"{shown}=0", shown.value == "0", level, text(y, rising, x, " increases.")))
-        )
+def readings(derivation: Derivation, results: Results) -> list[Live]:
+    """What the fit says, in the columns' own names. A trend over dates has been told already."""
+    data, subject = derivation.data, derivation.data.subject
+    is_line = subject.fit.is_line and not subject.trend
+    sentences = [_direction_sentence(derivation)] if is_line else []
     sentences += _effect_sentences(derivation)
-    if fit.is_line and model.has_intercept and data.last_column == data.last_input:
+    if is_line and subject.fit.model.has_intercept and data.last_column == data.last_input:
         sentences.append(_intercept_sentence(derivation))
+    return [*sentences, _share_sentence(derivation, results.r2)]
+
+
+def _direction_sentence(derivation: Derivation) -> Live:
+    data, slope = derivation.data, derivation.coefficients[-1]
+    (x,), y, shown = data.x_names, data.y_name, written(slope, 6, data.subject.term_scales[-1])
+    rising = when(f"{shown}<0", shown.value.startswith("-"), " tends to fall as ", " tends to rise as ")
+    flat = text("The line is flat: ", y, " has no straight-line trend with ", x, ".")
+    return if_defined(slope, when(f"{shown}=0", shown.value == "0", flat, text(y, rising, x, " increases.")))
+
+
+def _share_sentence(derivation: Derivation, r2: Live) -> Live:
+    data, model = derivation.data, derivation.data.subject.fit.model
     explainer = data.input_name(model.predictors[0]) if len(model.predictors) == 1 else "the predictors together"
-    about = "" if model.has_intercept else " about 0"
-    share = fixed(Live(f"100*{r2}", 100 * number(r2)), 2)
-    sentences.append(
-        if_defined(r2, text(share, "% of the variation in ", y, about, " is explained by ", explainer, "."))
+    about, share = "" if model.has_intercept else " about 0", fixed(Live(f"100*{r2}", 100 * number(r2)), 2)
+    return if_defined(
+        r2, text(share, "% of the variation in ", data.y_name, about, " is explained by ", explainer, ".")
     )
-    subject = "The slope is" if fit.is_line else "The terms, taken together, are"
-    small = number(p_value) < 1e-4
-    p = when(f"{p_value}<0.0001", small, "p < 0.0001", text("p = ", fixed(p_value, 4)))
-    verdict = when(f"{p_value}<{SIGNIFICANCE}", number(p_value) < SIGNIFICANCE, "", " not")
-    sentences.append(
-        if_defined(
-            p_value, text(subject, verdict, f" distinguishable from 0 at the {SIGNIFICANCE:.0%} level (", p, ").")
-        )
-    )
-    return sentences
+
+
+def significance(subject: Subject, p_value: Live, seal: Seal) -> Live:
+    """With any doubt that the residuals cast on it."""
+    alpha = float(f"{1 - subject.level:.15g}")
+    what = "The slope is" if subject.fit.is_line else "The terms, taken together, are"
+    p = when(f"{p_value}<0.0001", number(p_value) < 1e-4, "p < 0.0001", text("p = ", fixed(p_value, 4)))
+    denial = when(f"{p_value}<{alpha}", number(p_value) < alpha, "", " not")
+    sentence = text(what, denial, f" distinguishable from 0 at the {100 * alpha:g}% level (", p, ").")
+    if doubt := verdict_sentence(subject.verdict):
+        sentence = text(sentence, " ", seal.dated(doubt))
+    return if_defined(p_value, sentence)
 
 
 def _effect_sentences(derivation: Derivation) -> list[Live]:
@@ -111,6 +91,8 @@ def _effect_sentences(derivation: Derivation) -> list[Live]:
         if crossed or is_undefined or not places or sum(variable in effect for effect in design.effects) > 1:
             continue
         own = design.variables[variable]
+        if subject.trend and subject.trend.term in places:
+            continue
         if variable in subject.levels:
             sentences += _level_sentences(derivation, variable, places)
         elif len(places) == 1 and all(amounts.count(name) == 1 for name in inputs_in(own.expression)):
@@ -158,23 +140,8 @@ def _level_sentences(derivation: Derivation, index: int, places: list[int]) -> l
     for name, cell in zip(names, cells, strict=True):
         side = when(f"{cell}<0", number(cell) < 0, " lower ", " higher ")
         amount = written(size_of(cell), 6, subject.y_spread)
-        sentences.append(
-            if_defined(
-                cell,
-                text(
-                    data.y_name,
-                    " is ",
-                    amount,
-                    side,
-                    *where,
-                    name,
-                    " than where it is ",
-                    baseline,
-                    ", on average",
-                    held,
-                ),
-            )
-        )
+        comparison = text(data.y_name, " is ", amount, side, *where, name, " than where it is ", baseline)
+        sentences.append(if_defined(cell, text(comparison, ", on average", held)))
     return sentences
 
 
@@ -182,29 +149,17 @@ def _slope_sentence(x: Live, y: Live, slope: Live, scale: float, is_date: bool, 
     unit: list[str | Live] = ["Each further day of ", x] if is_date else ["Each increase of 1 in ", x]
     shown = written(slope, 6, scale)
     change = when(f"{shown}<0", shown.value.startswith("-"), "a fall of ", "a rise of ")
-    per_year = Live(f"ABS({slope})*{DAYS_IN_YEAR}", abs(number(slope)) * DAYS_IN_YEAR)
+    per_year = Live(f"ABS({slope})*{DAYS_IN['year']}", abs(number(slope)) * DAYS_IN["year"])
     yearly: list[str | Live] = [" (", written(per_year, 4, scale), " a year)"] if is_date else []
     amount = when(
         f"{shown}=0", shown.value == "0", "no change", text(change, written(size_of(slope), 6, scale), *yearly)
     )
-    return if_defined(
-        slope,
-        text(
-            *unit,
-            " goes with ",
-            amount,
-            " in ",
-            y,
-            ", on average",
-            ", with the others held fixed." if has_others else ".",
-        ),
-    )
+    held = ", with the others held fixed" * has_others
+    return if_defined(slope, text(*unit, " goes with ", amount, " in ", y, f", on average{held}."))
 
 
 def _intercept_sentence(derivation: Derivation) -> Live:
     data, intercept = derivation.data, derivation.coefficients[0]
-    if data.x_names[0].value in data.subject.fit.dates:
-        return if_defined(intercept, "x counts days since 1899-12-30, so the intercept only positions the line.")
     low, high = data.ends(data.subject.design.predictors[0])
     outside = when(
         f"OR({low}>0,{high}<0)",

@@ -71,6 +71,7 @@ class Sheet:
         self.rows: dict[int, dict[int, Cell]] = defaultdict(dict)
         self.heights: dict[int, float] = {}
         self.widths: dict[int, float] = {}
+        self.hidden: set[int] = set()  # columns
         self.has_side_charts = False
         self._wrapped: list[tuple[int, int, int, str, Look]] = []
         page.sheet_view.showGridLines = False
@@ -126,13 +127,14 @@ class Sheet:
         )
 
     def width_of(self, first: int, count: int) -> float:
-        return sum(self.widths.get(column, NARROWEST) for column in range(first, first + count))
+        return sum(self.widths.get(at, NARROWEST) for at in range(first, first + count) if at not in self.hidden)
 
     def finish(self) -> None:
         """Set the widths and heights, which Excel does not work out for merged or calculated text, and the page."""
         self.page.cell(max(self.rows, default=1), max(map(max, self.rows.values()), default=1))  # sets the extent
         for column in range(1, self.page.max_column + 1):
-            self.page.column_dimensions[get_column_letter(column)].width = self.width_of(column, 1)
+            dimension = self.page.column_dimensions[get_column_letter(column)]
+            dimension.width, dimension.hidden = self.widths.get(column, NARROWEST), column in self.hidden
         for row, column, span, value, look in self._wrapped:
             room = self.width_of(column, span) * 11 / look.size * (0.95 if look.bold else 1.05)
             lines = sum(max(1, math.ceil(display_width(line) / room)) for line in value.split("\n"))
@@ -163,6 +165,6 @@ def _shown_width(value: Any, look: Look) -> float:
     if form.startswith("yyyy"):
         return len(form) + 2
     if "E" in form or form in ("General", styles.P_VALUE):
-        return 13
+        return max(13, len(f"{value:,.4f}") + 2 if form.startswith("[>") else 0)
     decimals = len(form.partition(".")[2])
     return len(f"{value:,.{decimals}f}") * (1.1 if look.bold else 1) + 3

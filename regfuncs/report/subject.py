@@ -3,12 +3,18 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from regfuncs.core.diagnostics import Verdict
 from regfuncs.core.plan import Options
+from regfuncs.core.trends import Trend, trend
+from regfuncs.fitting.forecasts import forecasts_of
 from regfuncs.fitting.groups import Group, fit_table
 from regfuncs.fitting.rows import all_rows, sampled_rows
+from regfuncs.fitting.verdicts import verdicts_of
 from regfuncs.report import limits
+from regfuncs.report.request import Request
 from regfuncs.report.shown import Shown
 from regfuncs.sources.names import CHOICE_HINT
+from regfuncs.sources.points import Point
 from regfuncs.sources.table import Table
 
 LIVE_ROWS = 5000
@@ -20,6 +26,12 @@ class Subject(Shown):
     source: str
     label: str | None  # the group's, if the report has groups
     level: float  # of the intervals
+    verdict: Verdict
+    forecast: list[Point]
+
+    @cached_property
+    def trend(self) -> Trend | None:
+        return trend(self.fit.model, self.level)
 
     @property
     def is_textbook(self) -> bool:
@@ -61,11 +73,13 @@ class Subject(Shown):
         return "Change a shaded data cell, and every table, sentence and chart follows."
 
 
-def gather(table: Table, options: Options, level: float) -> tuple[list[Group], list[Subject]]:
-    """Every group's fit, and the rows to show for the first groups."""
+def gather(table: Table, options: Options, request: Request) -> tuple[list[Group], list[Subject]]:
+    """Every group's fit, and what to show for the first groups."""
     groups = fit_table(table, options, ranges=True)
-    subjects = []
-    for group in groups[:DETAILED_GROUPS]:
+    first, subjects = groups[:DETAILED_GROUPS], []
+    forecasts = forecasts_of(table, first, request.forecast) if request.forecast is not None else [[] for _ in first]
+    for group, verdict, forecast in zip(first, verdicts_of(table, first), forecasts, strict=True):
         rows = sampled_rows(table, group) if (group.fit.n or 0) > LIVE_ROWS else all_rows(table, group)
-        subjects.append(Subject(group.fit, rows, table.source, group.label if table.selection.by else None, level))
+        label = group.label if table.selection.by else None
+        subjects.append(Subject(group.fit, rows, table.source, label, request.level, verdict, forecast))
     return groups, subjects

@@ -1,18 +1,25 @@
 """The Summary sheet: the equation, what it means, the chart, and the tables."""
 
+from collections.abc import Sequence
+
 from regfuncs import tables
-from regfuncs.report import sentences, styles
+from regfuncs.report import rates, sentences, styles
+from regfuncs.report.answers import Answers
 from regfuncs.report.charts import Place
-from regfuncs.report.derivation import Data, Derivation
+from regfuncs.report.derivation import Derivation
+from regfuncs.report.equation import equation, letters_sentence
+from regfuncs.report.excerpts import write_excerpt
 from regfuncs.report.fit_chart import FitChart
 from regfuncs.report.live import Live, text, when
+from regfuncs.report.plots import Plots
 from regfuncs.report.residuals import Errors
 from regfuncs.report.seal import Seal
 from regfuncs.report.sheet import Sheet
 from regfuncs.report.subject import Subject
 from regfuncs.report.summary_tables import Results, write_tables
 
-SPAN = 7
+SPAN, FIRST_SENTENCE, CHART_ROWS = 7, 5, 20
+HEADLINE_TERMS = 6  # an equation with more goes below the tables
 
 
 def _write_title(sheet: Sheet, subject: Subject) -> None:
@@ -39,35 +46,47 @@ def write_no_fit(sheet: Sheet, subject: Subject) -> None:
     _write_notes(sheet, 5, subject)
 
 
-def _legend(data: Data) -> str | Live:
-    """What the equation's letters stand for."""
-    subject, fit = data.subject, data.subject.fit
-    remarks = " Dates count as days since 1899-12-30." * bool(tables.units_sentence(fit))
-    remarks += " The fit is by weighted least squares." * (subject.weights is not None)
-    letters = {"y": data.y_name} if sentences.left_side(subject) == "y" else {}
-    letters |= {"x": data.x_names[0]} if subject.is_plain and len(data.x_names) == 1 else {}
-    if all(letter == name.value for letter, name in letters.items()):
-        return remarks.strip()
-    parts = [part for letter, name in letters.items() for part in (" and ", f"{letter} is ", name)]
-    return text(*parts[1:], f".{remarks}")
+def _headline(derivation: Derivation, results: Results, plots: Plots) -> tuple[Live | str, Live | str] | None:
+    """Two lines to lead with, where the equation would tell a reader little."""
+    subject = derivation.data.subject
+    if subject.trend:
+        return rates.trend_sentences(derivation, results, subject.trend)
+    is_over_time = plots.has_one_x and subject.is_date(plots.along) and subject.fit.df is not None
+    if is_over_time and (span := rates.span_sentence(plots)):
+        return span, f"The model is {subject.fit.formula}."
+    return (
+        (str(subject.fit.formula), "")
+        if len(subject.fit.model.terms) > HEADLINE_TERMS and not subject.is_plain
+        else None
+    )
 
 
-def write_summary(sheet: Sheet, derivation: Derivation, errors: Errors, seal: Seal, chart: FitChart) -> Results:
+def write_summary(
+    sheet: Sheet, derivation: Derivation, errors: Errors, seal: Seal, chart: FitChart, answers: Sequence[Answers]
+) -> Results:
     data, subject = derivation.data, derivation.data.subject
     _write_title(sheet, subject)
-    sheet.put(2, 1, sentences.equation(derivation), styles.EQUATION, SPAN)
-    sheet.put(3, 1, _legend(data), styles.NOTE, SPAN)
+    significance_row = FIRST_SENTENCE + len(sentences.readings(derivation, Results.blank(len(derivation.coefficients))))
+    row = significance_row + 2
+    chart.place(sheet, Place(row, 1, SPAN, CHART_ROWS))
+    row += CHART_ROWS + 1
+    for table in answers:
+        row = write_excerpt(sheet, row, table, subject.percent, SPAN)
+    results, end = write_tables(sheet, row, derivation, errors, seal)
 
-    first_sentence = 5
-    chart_row = first_sentence + len(sentences.readings(derivation, Live("", 0), Live("", 0))) + 1
-    place = Place(chart_row, 1, SPAN, 20)
-    chart.add(sheet, place)
-    results, end = write_tables(sheet, chart_row + place.rows + 1, derivation, errors, seal)
+    algebra = equation(derivation), letters_sentence(data)
+    headline = _headline(derivation, results, chart.plots)
+    first, second = headline or algebra
+    sheet.put(2, 1, first, styles.EQUATION, SPAN)
+    sheet.put(3, 1, second, styles.PROSE if headline else styles.NOTE, SPAN)
     sheet.put(4, 1, sentences.caveat(derivation, errors, results.r2), styles.WARNING, SPAN)
-    for row, sentence in enumerate(sentences.readings(derivation, results.r2, results.p_value), first_sentence):
+    for row, sentence in enumerate(sentences.readings(derivation, results), FIRST_SENTENCE):
         sheet.put(row, 1, sentence, styles.PROSE, SPAN)
+    look = styles.WARNING._replace(bold=False) if any(subject.verdict) else styles.PROSE
+    sheet.put(significance_row, 1, sentences.significance(subject, results.p_value, seal), look, SPAN)
     where = f" The data are on the sheet {data.sheet.page.title}." * subject.is_live
-    _write_notes(sheet, end + 1, subject, results.n, tables.baselines_sentence(subject.fit), subject.liveness() + where)
+    more = *(algebra if headline and algebra[0] != first else ()), tables.baselines_sentence(subject.fit)
+    _write_notes(sheet, end + 1, subject, results.n, *more, subject.liveness() + where)
 
     named = {"n": results.n, "r_squared": results.r2}
     named |= {"intercept": results.coefficients[0]} if subject.fit.model.has_intercept else {}

@@ -12,23 +12,31 @@ from regfuncs.report.seal import Seal
 from regfuncs.report.sheet import Sheet
 
 Formulas = Sequence[str | None]  # for a table's row; None where only the core can give the value
+_CORNERS = {"Coefficients": "Term", "Effects, each after the others": "Effect, given the rest"}
 
 
 class Results(NamedTuple):
     n: Live
     coefficients: list[Live]
+    intervals: list[tuple[Live, Live]]
     r2: Live
     p_value: Live
+
+    @classmethod
+    def blank(cls, terms: int) -> "Results":
+        """For counting the sentences that go above the tables."""
+        cell = Live("", None)
+        return cls(cell, [cell] * terms, [(cell, cell)] * terms, cell, cell)
 
 
 def write_tables(sheet: Sheet, row: int, derivation: Derivation, errors: Errors, seal: Seal) -> tuple[Results, int]:
     """Returns the row after them too."""
     writer = _Writer(sheet, row, derivation, errors, seal)
     r2, n = writer.statistics()
-    p_value, coefficients = writer.anova(), writer.coefficients()
+    p_value, terms = writer.anova(), writer.coefficients()
     if derivation.data.subject.levels:
         writer.effects()
-    return Results(n, coefficients, r2, p_value), writer.row - 1
+    return Results(n, [own[0] for own in terms], [(own[4], own[5]) for own in terms], r2, p_value), writer.row - 1
 
 
 class _Writer:
@@ -45,7 +53,7 @@ class _Writer:
     ) -> list[list[Live]]:
         """The core's table, with a formula for each of its numbers."""
         sheet, cells = self.sheet, []
-        title = grid.title.replace("Coefficients", "Term")
+        title = _CORNERS.get(grid.title, grid.title)
         sheet.headers(self.row, 1, [title, *(grid.header[1:] or [""])], first_left=True)
         for row, ((label, *values), line, forms) in enumerate(
             zip(grid.rows, formulas, formats, strict=True), self.row + 1
@@ -90,7 +98,7 @@ class _Writer:
         formats = [styles.WHOLE, self.sums_format, self.sums_format, _ratio_format([self.fit.f_stat]), styles.P_VALUE]
         return self._grid(tables.anova_table(self.fit), formulas, [formats] * 3)[0][4]
 
-    def coefficients(self) -> list[Live]:
+    def coefficients(self) -> list[list[Live]]:
         derivation, (_, df, sigma, _), level = self.derivation, self.errors, self.subject.level
         terms, scales, formulas = self.fit.terms(level), self.subject.term_scales, []
         for row, (cell, variance, scale) in enumerate(
@@ -116,8 +124,7 @@ class _Writer:
         finest = [size / 10 for size in sizes] + [10 * term["std_error"] for term in terms if term["std_error"]]
         form = styles.column_format(max(sizes), min(finest))
         formats = [form, form, _ratio_format([term["t_stat"] for term in terms]), styles.P_VALUE, form, form]
-        cells = self._grid(tables.terms_table(self.fit, level), formulas, [formats] * len(terms))
-        return [line[0] for line in cells]
+        return self._grid(tables.terms_table(self.fit, level), formulas, [formats] * len(terms))
 
     def effects(self) -> None:
         grid, design, (_, df, sigma, _) = tables.effects_table(self.fit), self.subject.design, self.errors

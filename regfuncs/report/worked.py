@@ -241,7 +241,7 @@ def _write_steps(steps: Steps, data: Data, worked: Worked, totals: dict[str, Liv
     variances = [f"1/{n}+{x_mean}^2/{ss_x}", f"1/{ss_x}"]
     raw_squares = f"({totals['y2']}+{slope}^2*{totals['x2']})"
     derivation = Derivation(data, n, ss_y, raw_squares, [intercept, slope], variances, lambda _: [], at, lambda _: "")
-    return derivation, x_mean, y_mean
+    return derivation._replace(slopes=[slope], means=[x_mean, y_mean]), x_mean, y_mean
 
 
 def _shortcut(
