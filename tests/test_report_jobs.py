@@ -7,6 +7,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+import scipy.stats
 import statsmodels.formula.api as smf
 from helpers import close
 from spreadsheet import differences, formula_count, recalculate, results, rows_of, text_of, values_of, write_each
@@ -28,6 +29,11 @@ SALES["fan"] = 50 + STEPS[::-1] * (3 + RNG.normal(size=60))
 SALES["w"], SALES["shop"] = RNG.uniform(0.5, 2, 60), ["a", "b"] * 30
 SALES["days"] = (SALES.day - pd.Timestamp("1899-12-30")).dt.days
 HOURS = pd.DataFrame({"at": pd.date_range("2026-03-01", periods=30, freq="h"), "level": RNG.normal(9 - STEPS[:30])})
+LAB = pd.DataFrame({"dose": np.repeat([10, 125, 250, 500, 750, 1000], 2)})
+LAB["a"] = (0.04 + 0.00082 * LAB.dose + RNG.normal(0, 0.012, 12)).round(3)
+LAB["bent"], LAB["arch"] = LAB.a - 3e-7 * LAB.dose**2, LAB.a - 7e-7 * LAB.dose**2
+LAB["w"], LAB["noise"] = 1 / (1 + LAB.dose / 100), RNG.normal(size=12)
+UNKNOWNS = [0.402, 0.2, 0.95]
 
 
 def case(formula, data=SALES, **options):
@@ -50,12 +56,22 @@ LIVE = {
     "steps": case("stock ~ t", weights="w", forecast=2),
     "shops": case("sales ~ day", by="shop", forecast=2),
     "fan": case("fan ~ t", pd.concat([SALES] * 3)),
+    "line": case("a ~ dose", LAB, inverse=UNKNOWNS, replicates=3),
+    "weighted": case("a ~ dose", LAB, weights="w", inverse=["0.402,weights=0.2,replicates=2", 0.5]),
+    "through_zero": case("a ~ 0 + dose", LAB, inverse=0.402),
+    "quadratic": case("bent ~ poly(dose, 2)", LAB, inverse=[*UNKNOWNS, 0.59]),
+    "squared": case("I(-bent) ~ 0 + dose + dose^2", LAB, inverse=-0.3),
+    "log_dose": case("a ~ log10(dose)", LAB, inverse=UNKNOWNS),
+    "flat": case("noise ~ dose", LAB, inverse=0.1),
+    "arch": case("arch ~ poly(dose, 2)", LAB, inverse=[0.1, 0.25, 5]),
+    "when": case("sales ~ day", inverse=2000),
 }
 # An edit, and the data of the report that it should turn into.
 EDITS = {
     "seasons": ([("Data", "C5", 950)], changed("sales", 950)),
     "decay": ([("Worked", "C5", 9000)], changed("stock", 9000)),
     "bend": ([("Data", "C5", 4000)], changed("stock", 4000)),
+    "quadratic": ([("Data", "C5", 0.09)], changed("bent", 0.09, LAB)),
 }
 
 
@@ -66,7 +82,8 @@ def reports(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def recalculated(reports, tmp_path_factory):
-    edits = EDITS | {"trend": ([("Worked", "C5", 950)],)}
+    typed = [("Inverse", "A8", 0.6)]
+    edits = EDITS | {"trend": ([("Worked", "C5", 950)],), "line": (typed,), "arch": ([("Data", "C5", 0.09)],)}
     return recalculate(reports, edits, tmp_path_factory.mktemp("recalculated"))
 
 
@@ -157,9 +174,40 @@ def test_a_column_of_coefficients_has_one_number_format(reports, name):
     assert [len({cell.number_format for cell in column}) for column in zip(*table, strict=True)] == [1] * 7
 
 
+def test_calibration_follows_the_textbook_formula_for_a_typed_reading_too(recalculated):
+    (b, a), n = np.polyfit(LAB.dose, LAB.a, 1), len(LAB)
+    s, ss_x = np.sqrt(((LAB.a - a - b * LAB.dose) ** 2).sum() / (n - 2)), LAB.dose.var() * (n - 1)
+    rows = rows_of(recalculated["line_edited"], "Inverse")[4:]
+    for row, y, m in zip(rows, [*UNKNOWNS, 0.6], [3, 3, 3, 1], strict=False):
+        x, se = (y - a) / b, s / b * np.sqrt(1 / m + 1 / n + (y - LAB.a.mean()) ** 2 / (b**2 * ss_x))
+        margin = scipy.stats.t.ppf(0.975, n - 2) * se
+        assert row[1 + (m > 1) :][:4] == close([x, se, x - margin, x + margin], 1e-9)
+    assert [row[-1] == "extrapolation" for row in rows[:4]] == [False, False, True, False]
+
+
+def test_readings_are_on_the_chart(reports):
+    xs, ys = series_of(reports["line"], "The data and the fitted line")["Read from the fit, with its 95% interval"]
+    assert ys == UNKNOWNS
+    assert np.polyval(np.polyfit(LAB.dose, LAB.a, 1), xs).tolist() == close(UNKNOWNS, 1e-10)
+
+
+def test_a_reading_without_an_answer_says_so(reports):
+    assert rows_of(reports["flat"], "Inverse")[4] == [0.1, 1, "no clear answer"]
+    assert [row[-1] for row in rows_of(reports["arch"], "Inverse")[5:]] == [
+        "the curve reaches it more than once",
+        "the curve does not reach it",
+    ]
+
+
+def test_answers_that_no_formula_gives_go_when_the_data_are_edited(recalculated):
+    assert len(rows_of(recalculated["arch"], "Inverse")[4]) == 6
+    assert rows_of(recalculated["arch_edited"], "Inverse")[4] == [0.1, 1]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        (case("sales ~ day + w", inverse=3), "needs one x"),
         (case("sales ~ day + w", forecast=3), "also needs w"),
         (case("sales ~ w", forecast=3), "not evenly spaced"),
         (case("sales ~ day", forecast=0), "forecast is 0"),

@@ -23,6 +23,8 @@ def write_report(
     predict: Any = None,
     level: float = 0.95,
     forecast: int | None = None,
+    inverse: Any = None,
+    replicates: int = 1,
     exercise: bool = False,
     overwrite: bool = False,
     **reading: Any,
@@ -30,13 +32,14 @@ def write_report(
     """Write a workbook that shows how the fit is found, with live formulas and charts, and return its path.
 
     The data are given as for `fit` and `fit_by`. `predict` is one point or a list of them, and `forecast` is a number
-    of steps past the data. `level` is that of every interval. `exercise` writes questions and answers instead. An
-    existing file is replaced only with `overwrite`.
+    of steps past the data. `inverse` is one value of y or a list of them, each the mean of `replicates` readings, for
+    which to find x. `level` is that of every interval. `exercise` writes questions and answers instead. An existing
+    file is replaced only with `overwrite`.
     """
     from regfuncs.report.assembly import build_report
 
     target, options = Path(path).expanduser(), Options(intercept, degree)
     source, wanted = choose_source(y, x, weights, by, data, options, reading)
-    request = Request(predict, level, forecast, exercise=exercise)
+    request = Request(predict, level, forecast, inverse, replicates, exercise)
     build_report(target, source, wanted, ReadOptions(**reading), options, request, overwrite)
     return target

@@ -43,7 +43,7 @@ def has_numbers(column: Column) -> bool:
 def write_column(sheet: Sheet, column: int, title: str | Live, contents: Sequence[Any], look: styles.Look) -> Column:
     header = sheet.put(HEADER_ROW, column, title, styles.MARK_HEADER if look == styles.MARK else styles.HEADER)
     cells = [sheet.put(row, column, content, look) for row, content in enumerate(contents, FIRST_ROW)]
-    sheet.widen(column, min(max(14, len(look.number_format) + 5), 22))  # with room for what is yet to be typed
+    sheet.widen(column, min(max(15, len(look.number_format) + 5), 22))  # with room for what is yet to be typed
     return Column(header, cells, look.number_format)
 
 

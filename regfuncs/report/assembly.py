@@ -13,6 +13,7 @@ from regfuncs.report.derivation import FIRST_ROW
 from regfuncs.report.exercise import write_exercise
 from regfuncs.report.fit_chart import FitChart
 from regfuncs.report.groups import write_groups
+from regfuncs.report.inverse import write_inverse
 from regfuncs.report.matrix import write_matrix
 from regfuncs.report.plots import Plots
 from regfuncs.report.predict import write_forecast, write_predict
@@ -28,6 +29,7 @@ from regfuncs.sources.files.options import ReadOptions
 from regfuncs.sources.names import Selection
 from regfuncs.sources.opening import with_table
 from regfuncs.sources.points import Point, read_points
+from regfuncs.sources.readings import Reading, read_readings
 from regfuncs.sources.table import Table
 
 MOST_GROUPS = 100_000
@@ -52,6 +54,7 @@ def build_report(
     if not 0 < len(groups) <= MOST_GROUPS:
         raise InputError(f"the data have {len(groups):,} groups; a report takes from 1 to {MOST_GROUPS:,}")
     points, book = read_points(request.predict, groups[0].fit), Book()
+    readings = read_readings(request.inverse, groups[0].fit, request.replicates)
     if request.exercise:
         if len(groups) > DETAILED_GROUPS or any(subject.is_sample or not subject.count for subject in subjects):
             raise InputError(
@@ -66,14 +69,16 @@ def build_report(
             )
     else:
         overview = book.add("Groups") if by else None
-        details = [_write_sheets(book, subject, points) for subject in subjects]
+        details = [_write_sheets(book, subject, points, readings) for subject in subjects]
         if overview:
             write_groups(overview, ", ".join(by), groups, subjects[0].notes, details)
     save(book, path, overwrite)
     return groups
 
 
-def _write_sheets(book: Book, subject: Subject, points: Sequence[Point]) -> tuple[Results, Plots] | None:
+def _write_sheets(
+    book: Book, subject: Subject, points: Sequence[Point], readings: Sequence[Reading]
+) -> tuple[Results, Plots] | None:
     if not subject.has_working:
         write_no_fit(book.add("Summary", subject.label), subject)
         return None
@@ -83,6 +88,7 @@ def _write_sheets(book: Book, subject: Subject, points: Sequence[Point]) -> tupl
     has_formulas = subject.imprecision is None  # the sheets of answers are live even where the rows are a sample
     predict = book.add("Predict", subject.label, has_formulas)
     forecast = book.add("Forecast", subject.label, has_formulas) if subject.forecast else None
+    inverse = book.add("Inverse", subject.label, has_formulas) if readings else None
     if subject.is_textbook:
         derivation, _ = write_worked(working, subject)
     else:
@@ -102,6 +108,9 @@ def _write_sheets(book: Book, subject: Subject, points: Sequence[Point]) -> tupl
     if forecast:
         answers.append(write_forecast(forecast, derivation, errors))
         chart.add_forecast(answers[-1], forecast)
+    if inverse:
+        answers.append(write_inverse(inverse, derivation, errors, seal, readings))
+        chart.add_inverse(answers[-1])
     answers.append(write_predict(predict, derivation, errors, points))
     chart.add_predictions(answers[-1])
     return write_summary(summary, derivation, errors, seal, chart, answers), plots

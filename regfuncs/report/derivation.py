@@ -148,6 +148,14 @@ class Derivation(NamedTuple):
     centre: Live | None = None  # from which a polynomial's x is measured
     blocks: Callable[[int, int], tuple[str, str, str]] | None = None  # b, S and S⁻¹ for a run of terms
 
+    def variance_of(self, shares: Sequence[str]) -> str:
+        """Over σ², of a mix of the `slopes`."""
+        if not self.blocks:
+            return f"({shares[0]})^2*{self.variances[-1]}"
+        inverse = self.blocks(0, len(shares) - 1)[2]
+        pairs = itertools.product(enumerate(shares, 1), repeat=2)
+        return "+".join(f"{a}*{b}*INDEX({inverse},{i},{j})" for (i, a), (j, b) in pairs)
+
 
 def input_format(subject: Subject, name: str, values: Sequence[Any]) -> str:
     return styles.TEXT if subject.is_text(name) else styles.input_format(values, subject.is_date(name))
