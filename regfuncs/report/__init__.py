@@ -20,6 +20,10 @@ def write_report(
     *,
     data: Any = None,
     by: Any = None,
+    se: str | None = None,
+    cluster: Any = None,
+    order_by: Any = None,
+    lags: int | None = None,
     predict: Any = None,
     level: float = 0.95,
     forecast: int | None = None,
@@ -31,15 +35,15 @@ def write_report(
 ) -> Path:
     """Write a workbook that shows how the fit is found, with live formulas and charts, and return its path.
 
-    The data are given as for `fit` and `fit_by`. `predict` is one point or a list of them, and `forecast` is a number
+    The fit is given as for `fit` and `fit_by`. `predict` is one point or a list of them, and `forecast` is a number
     of steps past the data. `inverse` is one value of y or a list of them, each the mean of `replicates` readings, for
     which to find x. `level` is that of every interval. `exercise` writes questions and answers instead. An existing
     file is replaced only with `overwrite`.
     """
     from regfuncs.report.assembly import build_report
 
-    target, options = Path(path).expanduser(), Options(intercept, degree)
-    source, wanted = choose_source(y, x, weights, by, data, options, reading)
+    target, options = Path(path).expanduser(), Options(intercept, degree, se=se, lags=lags)
+    source, wanted = choose_source(y, x, weights, by, data, options, reading, cluster, order_by)
     request = Request(predict, level, forecast, inverse, replicates, exercise)
     build_report(target, source, wanted, ReadOptions(**reading), options, request, overwrite)
     return target

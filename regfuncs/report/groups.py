@@ -45,10 +45,11 @@ def write_groups(
         if len(groups) <= DETAILED_GROUPS
         else f"The first {DETAILED_GROUPS} of the {len(groups):,} groups have"
     )
+    kind = fit.model.errors and f"Standard errors are {tables.errors_name(fit, with_lags=False)}."
     sheet.put(
         2,
         1,
-        " ".join(filter(None, [f"{which} further sheets.", tables.units_sentence(fit), *notes])),
+        " ".join(filter(None, [f"{which} further sheets.", tables.units_sentence(fit), kind, *notes])),
         styles.NOTE,
         span,
     )

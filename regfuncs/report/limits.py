@@ -8,6 +8,7 @@ from regfuncs.core.design import CALENDARS
 from regfuncs.report.sheet import clean
 from regfuncs.report.shown import Shown
 from regfuncs.report.styles import FIRST_DAY, LAST_DAY
+from regfuncs.tables import errors_name
 
 SHOWN_TERMS = 20  # a larger matrix fits no page
 
@@ -19,13 +20,22 @@ SAFE_MAGNITUDES = 1e-60, 1e60
 _OFFSET = "the values are so large beside their differences that a spreadsheet's 15 digits would lose them"
 
 
+def lack_of_matrix(shown: Shown) -> str | None:
+    """Why the terms and their matrix are not shown, if they are not."""
+    if shown.fit.model.has_absorbed:
+        return "the absorbed effects have no terms"
+    return f"there are more than {SHOWN_TERMS} terms" if len(shown.fit.model.terms) > SHOWN_TERMS else None
+
+
 def imprecision(shown: Shown) -> str | None:
     """Why formulas would not reach the core's answer, if they would not."""
     fit = shown.fit
     if fit.status == "collinear":
         return "formulas cannot tell which terms are collinear"
-    if len(fit.model.terms) > SHOWN_TERMS:
-        return f"there are more than {SHOWN_TERMS} terms"
+    if reason := lack_of_matrix(shown):
+        return reason
+    if fit.model.errors:
+        return f"the standard errors are {errors_name(fit)}"
     if fit.df is None:
         is_constant = np.ptp(shown.xs) == 0 and fit.ss_x == 0 and not _is_coarse(shown.y)
         return None if is_constant else "x differs only in its last digits"

@@ -7,7 +7,7 @@ import numpy as np
 
 from regfuncs.report import styles
 from regfuncs.report.derivation import FIRST_ROW, HEADER_ROW, NOISE, Data, Derivation, write_heading
-from regfuncs.report.limits import LARGEST_INFLATION, SHOWN_TERMS
+from regfuncs.report.limits import LARGEST_INFLATION, lack_of_matrix
 from regfuncs.report.live import Live, guarded, text
 from regfuncs.report.sheet import Sheet
 from regfuncs.report.subject import Subject
@@ -62,9 +62,7 @@ def write_matrix(sheet: Sheet, data_sheet: Sheet, subject: Subject) -> Derivatio
     note = subject.liveness() + dropping * (subject.is_live and data.last_column > data.last_input)
     write_heading(data_sheet, subject, "Data", note, max(data.last_column, 7))
     if not subject.has_matrix:
-        write_heading(
-            sheet, subject, title, f"The matrix is left out, since there are more than {SHOWN_TERMS} terms.", 7
-        )
+        write_heading(sheet, subject, title, f"The matrix is left out, since {lack_of_matrix(subject)}.", 7)
         return _values_only(data)
     write_heading(sheet, subject, title, subject.liveness(), blocks.span)
     return Solve(blocks, data).derivation()

@@ -190,7 +190,8 @@ class Plots:
             Axis("Residual"),
             plots,
         )
-        self._add_quantiles(sheet, next(places))
+        if any(map(is_number, self.subject.influence["std_residual"])):
+            self._add_quantiles(sheet, next(places))
 
     def _add_quantiles(self, sheet: Sheet, place: Place) -> None:
         cells = self.rows.ref(FIRST_ROW, self.columns["std_residual"], FIRST_ROW + self.subject.count - 1)

@@ -46,6 +46,8 @@ class _Table:
         sheet, subject = self.sheet, self.subject
         note = f"{opening} The first {subject.percent} interval is for the mean, and the second for one new value."
         note += " The second needs the new value's weight." * self.is_weighted
+        if subject.fit.model.has_absorbed:
+            note = f"{opening} With absorbed effects there are no intervals."
         write_heading(sheet, subject, title, note, self.mark_column - 1)
         sheet.repeat_header(HEADER_ROW)
         given = [self._write_input(column, name) for column, name in enumerate(self.names, 1)]

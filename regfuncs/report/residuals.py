@@ -15,6 +15,9 @@ _NOTE = (
     f"A residual is y less its fitted value. A row is marked if its Cook's distance is over {LARGE_COOKS_D}, its"
     f" standardised residual is beyond ±{LARGE_RESIDUAL}, or its leverage is over {HIGH_LEVERAGE} times the average."
 )
+_NO_LEVERAGE = (
+    "A residual is y less its fitted value. With absorbed effects there is no leverage, and no row is marked."
+)
 
 
 class Errors(NamedTuple):
@@ -29,7 +32,8 @@ class Errors(NamedTuple):
 
 def write_residuals(sheet: Sheet, derivation: Derivation) -> Errors:
     data, subject = derivation.data, derivation.data.subject
-    write_heading(sheet, subject, "Residuals", _NOTE + f" {subject.liveness()}" * (not subject.is_live), SPAN)
+    note = _NO_LEVERAGE if subject.fit.model.has_absorbed else _NOTE
+    write_heading(sheet, subject, "Residuals", note + f" {subject.liveness()}" * (not subject.is_live), SPAN)
     titles = WORKED_TITLES | INFLUENCE_TITLES | ({} if subject.weights is None else {"residual2": "Weight × residual²"})
     sheet.headers(HEADER_ROW, 1, ["Row", text(data.y_name), *[titles[name] for name in COLUMNS]], first_left=True)
     sheet.repeat_header(HEADER_ROW)
@@ -41,6 +45,8 @@ def write_residuals(sheet: Sheet, derivation: Derivation) -> Errors:
     sheet.fill(FIRST_ROW, 2, [Live(data.if_used(i, data.y(i)), y) for i, y in enumerate(ys)], look)
     errors = _write_totals(sheet, derivation)
     _write_rows(sheet, derivation, errors)
+    if subject.fit.model.has_absorbed:
+        sheet.hidden |= set(range(COLUMNS["std_residual"], SPAN + 1))
     return errors
 
 

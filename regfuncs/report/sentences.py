@@ -54,21 +54,29 @@ def _direction_sentence(derivation: Derivation) -> Live:
 
 
 def _share_sentence(derivation: Derivation, r2: Live) -> Live:
-    data, model = derivation.data, derivation.data.subject.fit.model
-    explainer = data.input_name(model.predictors[0]) if len(model.predictors) == 1 else "the predictors together"
-    about, share = "" if model.has_intercept else " about 0", fixed(Live(f"100*{r2}", 100 * number(r2)), 2)
+    data, fit, design = derivation.data, derivation.data.subject.fit, derivation.data.subject.design
+    explainer = data.input_name(design.predictors[0]) if len(design.predictors) == 1 else "the predictors together"
+    about, ending = "" if design.intercept else " about 0", "."
+    if fit.within_r2 is not None:
+        explainer = "the terms and the absorbed effects together"
+        ending = f". The terms explain {fit.within_r2:.2%} of what the absorbed effects leave."
+    share = fixed(Live(f"100*{r2}", 100 * number(r2)), 2)
     return if_defined(
-        r2, text(share, "% of the variation in ", data.y_name, about, " is explained by ", explainer, ".")
+        r2, text(share, "% of the variation in ", data.y_name, about, " is explained by ", explainer, ending)
     )
 
 
 def significance(subject: Subject, p_value: Live, seal: Seal) -> Live:
     """With any doubt that the residuals cast on it."""
     alpha = float(f"{1 - subject.level:.15g}")
-    what = "The slope is" if subject.fit.is_line else "The terms, taken together, are"
+    what = (
+        "The slope is" if len(subject.fit.model.terms) == 1 and not subject.levels else "The terms, taken together, are"
+    )
     p = when(f"{p_value}<0.0001", number(p_value) < 1e-4, "p < 0.0001", text("p = ", fixed(p_value, 4)))
     denial = when(f"{p_value}<{alpha}", number(p_value) < alpha, "", " not")
     sentence = text(what, denial, f" distinguishable from 0 at the {100 * alpha:g}% level (", p, ").")
+    if kind := tables.errors_sentence(subject.fit):
+        sentence = text(sentence, " ", seal.dated(kind))
     if doubt := verdict_sentence(subject.verdict):
         sentence = text(sentence, " ", seal.dated(doubt))
     return if_defined(p_value, sentence)
@@ -100,7 +108,7 @@ def _effect_sentences(derivation: Derivation) -> list[Live]:
             name = data.x_names[at] if data.x_names else Live("", own.name)
             slope, scale = derivation.coefficients[start + at], subject.term_scales[start + at]
             sentences.append(
-                _slope_sentence(name, data.y_name, slope, scale, subject.is_date(own.name), len(owners) > 1)
+                _slope_sentence(name, data.y_name, slope, scale, subject.is_date(own.name), len(design.named) > 1)
             )
     if any(len(effect) > 1 for effect in design.effects):
         sentences.append(text(INTERACTION))
@@ -122,7 +130,7 @@ def _level_sentences(derivation: Derivation, index: int, places: list[int]) -> l
     ]
     cells = [derivation.coefficients[start + at] for at in places]
     where: list[str | Live] = ["in "] if is_calendar else ["where ", data.input_name(operand), " is "]
-    held = ", with the others held fixed." if len(subject.design.effects) > 1 else "."
+    held = ", with the others held fixed." if len(subject.design.named) > 1 else "."
     if len(variable.levels) > COMPARED_LEVELS or is_calendar:
         row = derivation.blocks(places[0], places[-1])[0] if derivation.blocks else ""
         ends = []

@@ -96,7 +96,7 @@ class Shown:
         """A predictor's value as it would be typed into a cell."""
         if not self.is_text(name):
             return float(_floats([value])[0])
-        levels = next(own.levels for own in self.design.variables if own.expression == ("input", name))
+        levels = next(own.levels for own in self.design.named if own.expression == ("input", name))
         with contextlib.suppress(KeyError):
             return value if isinstance(value, str) else levels[places_by_value(levels)[level_of(value)]]
         return level_of(value)

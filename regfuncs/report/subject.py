@@ -43,7 +43,7 @@ class Subject(Shown):
 
     @property
     def has_matrix(self) -> bool:
-        return len(self.fit.model.terms) <= limits.SHOWN_TERMS
+        return not limits.lack_of_matrix(self)
 
     @cached_property
     def imprecision(self) -> str | None:

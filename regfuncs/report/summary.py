@@ -85,7 +85,11 @@ def write_summary(
     look = styles.WARNING._replace(bold=False) if any(subject.verdict) else styles.PROSE
     sheet.put(significance_row, 1, sentences.significance(subject, results.p_value, seal), look, SPAN)
     where = f" The data are on the sheet {data.sheet.page.title}." * subject.is_live
-    more = *(algebra if headline and algebra[0] != first else ()), tables.baselines_sentence(subject.fit)
+    more = (
+        *(algebra if headline and algebra[0] != first else ()),
+        tables.baselines_sentence(subject.fit),
+        tables.absorbed_sentence(subject.fit),
+    )
     _write_notes(sheet, end + 1, subject, results.n, *more, subject.liveness() + where)
 
     named = {"n": results.n, "r_squared": results.r2}

@@ -72,17 +72,21 @@ class _Writer:
 
     def statistics(self) -> tuple[Live, Live]:
         (ss, df, sigma, _), r2 = self.errors, self.sheet.ref(self.row + 2, 2)
-        formulas = [
-            [f"SQRT({r2})"],
-            [f"MAX(0,1-{ss}/{self.derivation.ss_total})"],
-            [f"1-(1-{r2})*({df}+{self.size})/{df}"],
-            [f"{sigma}+0"],
-            [str(self.derivation.n)],
-        ]
+        formulas = {
+            "Multiple R": f"SQRT({r2})",
+            "R Square": f"MAX(0,1-{ss}/{self.derivation.ss_total})",
+            "Adjusted R Square": f"1-(1-{r2})*({df}+{self.size})/{df}",
+            "Standard Error": f"{sigma}+0",
+            "Observations": str(self.derivation.n),
+        }
         sigma_format = styles.column_format(self.fit.sigma or self.subject.y_spread)
-        formats = [[styles.PROPORTION]] * 3 + [[sigma_format], [styles.WHOLE]]
-        _, (r2_cell,), _, _, (n,) = self._grid(tables.statistics_table(self.fit), formulas, formats)
-        return r2_cell, n
+        formats = {"Standard Error": sigma_format, "Observations": styles.WHOLE}
+        grid = tables.statistics_table(self.fit)
+        labels = [str(row[0]) for row in grid.rows]
+        cells = self._grid(
+            grid, [[formulas.get(own)] for own in labels], [[formats.get(own, styles.PROPORTION)] for own in labels]
+        )
+        return cells[1][0], cells[-1][0]
 
     def anova(self) -> Live:
         """Returns the p-value."""
@@ -90,13 +94,17 @@ class _Writer:
         model_ss, model_ms, f = (self.sheet.ref(self.row + 1, column) for column in (3, 4, 5))
         perfect = f"AND({ss}=0,{df}>0,{total}>0)"
         test = [f"{model_ms}/{self.sheet.ref(self.row + 2, 4)}", f"IF({perfect},0,FDIST({f}+0,{terms},{df}))"]
-        formulas = [
-            [f"{terms}+0*{df}", f"MAX(0,{total}-{ss})", f"{model_ss}/{terms}", *test],
-            [f"{df}+0", f"{ss}+0", f"{ss}/{df}"],
-            [f"{df}+{terms}", f"{model_ss}+{ss}"],
-        ]
+        formulas: dict[str, Formulas] = {
+            "Absorbed": [None] * 3,
+            "Regression": [f"{terms}+0*{df}", f"MAX(0,{total}-{ss})", f"{model_ss}/{terms}", *test],
+            "Residual": [f"{df}+0", f"{ss}+0", f"{ss}/{df}"],
+            "Total": [f"{df}+{terms}", f"{model_ss}+{ss}"],
+        }
         formats = [styles.WHOLE, self.sums_format, self.sums_format, _ratio_format([self.fit.f_stat]), styles.P_VALUE]
-        return self._grid(tables.anova_table(self.fit), formulas, [formats] * 3)[0][4]
+        grid = tables.anova_table(self.fit)
+        sources = [str(row[0]) for row in grid.rows]
+        cells = self._grid(grid, [formulas[source] for source in sources], [formats] * len(sources))
+        return cells[sources.index("Regression")][4]
 
     def coefficients(self) -> list[list[Live]]:
         derivation, (_, df, sigma, _), level = self.derivation, self.errors, self.subject.level
