@@ -38,7 +38,7 @@ SUMMARY_CELLS = {
 }
 
 
-@pytest.mark.parametrize("name", [name for name, case in CASES.items() if "curve" not in (case.options or {})])
+@pytest.mark.parametrize("name", CASES)
 def test_the_report_shows_the_same_numbers(name, tmp_path):
     y, xs, expected, options = CASES[name]
     x = {f"x{number}": values for number, values in enumerate(xs, 1)}

@@ -11,6 +11,7 @@ import scipy.stats
 import statsmodels.formula.api as smf
 from helpers import close
 from spreadsheet import differences, formula_count, recalculate, results, rows_of, text_of, values_of, write_each
+from statsmodels.stats.stattools import durbin_watson
 
 import regfuncs
 from regfuncs import sentences
@@ -65,6 +66,14 @@ LIVE = {
     "flat": case("noise ~ dose", LAB, inverse=0.1),
     "arch": case("arch ~ poly(dose, 2)", LAB, inverse=[0.1, 0.25, 5]),
     "when": case("sales ~ day", inverse=2000),
+    "exponential": case("stock ~ t", curve="exponential", forecast=3, inverse=[2000, -1], predict=7.5),
+    "growth": case("sales ~ day", curve="exponential", forecast=12),
+    "power": case("a ~ dose", LAB, curve="power", inverse=0.4, predict=[300, 0]),
+    "logarithmic": case("a ~ dose", LAB, curve="logarithmic", inverse=0.4, predict=300),
+    "weighted_curve": case("stock ~ t", weights="w", curve="exponential", predict="t=70,weights=2", inverse=2000),
+    "curves": case("stock ~ t + shop", curve="exponential", predict=(70, "b")),
+    "powers": case("sales ~ t + w", curve="power"),
+    "homework": case("stock ~ t", curve="exponential", exercise=True, predict=70),
 }
 # An edit, and the data of the report that it should turn into.
 EDITS = {
@@ -72,6 +81,8 @@ EDITS = {
     "decay": ([("Worked", "C5", 9000)], changed("stock", 9000)),
     "bend": ([("Data", "C5", 4000)], changed("stock", 4000)),
     "quadratic": ([("Data", "C5", 0.09)], changed("bent", 0.09, LAB)),
+    "power": ([("Worked", "C5", 0.09)], changed("a", 0.09, LAB)),
+    "curves": ([("Data", "D5", 9000)], changed("stock", 9000)),
 }
 
 
@@ -100,7 +111,7 @@ def series_of(path, title):
 
 @pytest.mark.parametrize("name", LIVE)
 def test_every_formula_gives_the_cores_value(reports, recalculated, name):
-    assert formula_count(reports[name], "Groups" if name == "shops" else "Summary") >= 10
+    assert formula_count(reports[name], {"shops": "Groups", "homework": "Answers"}.get(name, "Summary")) >= 10
     assert differences(values_of(reports[name]), values_of(recalculated[name])) == {}
 
 
@@ -172,6 +183,34 @@ def test_a_column_of_coefficients_has_one_number_format(reports, name):
     first = next(at for at, row in enumerate(rows) if row[0].value == "Intercept")
     table = rows[first : first + {"seasons": 13, "bend": 3}[name]]
     assert [len({cell.number_format for cell in column}) for column in zip(*table, strict=True)] == [1] * 7
+
+
+@pytest.mark.parametrize("name", ["exponential", "power", "logarithmic", "weighted_curve", "curves", "powers"])
+def test_a_curve_is_told_in_the_commands_words(recalculated, name):
+    fit = regfuncs.fit(**{key: own for key, own in LIVE[name].items() if key in ("y", "data", "curve", "weights")})
+    assert rows_of(recalculated[name], "Summary")[1] == [fit.equation()]
+    assert sentences.curve_sentence(fit) in text_of(recalculated[name]).replace("\n", " ")
+
+
+def test_a_curve_shows_its_logs_and_the_way_back_and_answers_on_its_own_scale(reports, recalculated):
+    theirs = smf.ols("np.log(stock) ~ t", SALES).fit()
+    rows = rows_of(recalculated["exponential"], "Worked")
+    assert rows[3][:4] == ["Row", "t", "stock", "log(stock)"]
+    assert [row[-1] for row in rows[-3:-1]] == close(np.exp(theirs.params).tolist(), 1e-10)
+    logs = theirs.get_prediction(pd.DataFrame({"t": [7.5]})).summary_frame().drop(columns="mean_se").iloc[0]
+    _, fitted, _, *ends = rows_of(recalculated["exponential"], "Predict")[4]
+    assert [fitted, *ends] == close(np.exp(logs).tolist(), 1e-9)
+    drawn = series_of(reports["exponential"], "The data, the fit and the forecast")
+    assert drawn["Data"][1] == SALES.stock.tolist()
+    assert drawn["Fit"][1] == close(np.exp(theirs.predict(pd.DataFrame({"t": drawn["Fit"][0]}))).tolist(), 1e-10)
+
+
+def test_a_sampled_curves_durbin_watson_is_of_the_logs(tmp_path):
+    x = np.linspace(0, 9, 6000)
+    y = np.exp(x + np.sin(x**3) / 9)
+    path = regfuncs.write_report(tmp_path / "r.xlsx", y, x, curve="exponential")
+    expected = durbin_watson(np.log(y) - np.polyval(np.polyfit(x, np.log(y), 1), x))
+    assert rows_of(path, "Residuals")[-1][-1] == close(expected, 1e-8)
 
 
 def test_calibration_follows_the_textbook_formula_for_a_typed_reading_too(recalculated):

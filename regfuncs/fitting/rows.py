@@ -38,7 +38,7 @@ def all_rows(table: Table, group: Group) -> Rows:
 
 def sampled_rows(table: Table, group: Group) -> Rows:
     """The most influential rows and a pseudo-random sample, in one pass that also sums for Durbin-Watson."""
-    rows, model = _used(table, group), group.fit.model
+    rows, model = _used(table, group), group.fit.model.on_fitted_scale
     terms, numbers = literal(model.text), f"unhex('{model.numbers.hex()}')"
     stored = f"{{'version': {MODEL_VERSION}, 'terms': {terms}, 'numbers': {numbers}}}"
     aliases = {name: alias_of(table, name) for name in model.design.inputs}

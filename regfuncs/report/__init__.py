@@ -20,6 +20,7 @@ def write_report(
     *,
     data: Any = None,
     by: Any = None,
+    curve: str | None = None,
     se: str | None = None,
     cluster: Any = None,
     order_by: Any = None,
@@ -42,7 +43,7 @@ def write_report(
     """
     from regfuncs.report.assembly import build_report
 
-    target, options = Path(path).expanduser(), Options(intercept, degree, se=se, lags=lags)
+    target, options = Path(path).expanduser(), Options(intercept, degree, se=se, lags=lags, curve=curve)
     source, wanted = choose_source(y, x, weights, by, data, options, reading, cluster, order_by)
     request = Request(predict, level, forecast, inverse, replicates, exercise)
     build_report(target, source, wanted, ReadOptions(**reading), options, request, overwrite)

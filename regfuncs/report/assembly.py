@@ -95,14 +95,16 @@ def _write_sheets(
         derivation = write_matrix(working, book.add("Data", subject.label, subject.is_live), subject)
     chart_data = book.add("Chart data", subject.label, subject.is_live)
     chart_data.page.sheet_state = "hidden"
-    plots = Plots(chart_data, derivation, errors_sheet, residuals.COLUMNS)
+    plots = Plots(chart_data, derivation, errors_sheet)
 
     errors = residuals.write_residuals(errors_sheet, derivation)
     if subject.fit.df is not None:
         beside = subject.count > 20  # a long table would push the charts out of sight
         plots.add_diagnostics(
             errors_sheet,
-            Place(FIRST_ROW, residuals.SPAN + 2, 9, 15) if beside else Place(errors.next_row, 1, residuals.SPAN),
+            Place(FIRST_ROW, max(errors_sheet.widths) + 2, 9, 15)
+            if beside
+            else Place(errors.next_row, 1, residuals.SPAN),
         )
     seal, chart, answers = Seal(chart_data, derivation), FitChart(plots), []
     if forecast:

@@ -52,6 +52,18 @@ class Data:
     def y_name(self) -> Live:
         return self.name(self.y_column)
 
+    @property
+    def own_y_column(self) -> int:
+        return self.input_columns[self.subject.design.observed[0]] if self.subject.has_way_back else self.y_column
+
+    @property
+    def own_y_name(self) -> Live:
+        return self.name(self.own_y_column)
+
+    def way_back(self, formula: str) -> str:
+        """From the scale of the fit to that of its predictions."""
+        return f"EXP({formula})" if self.subject.has_way_back else formula
+
     def column(self, column: int) -> str:
         return self.sheet.ref(FIRST_ROW, column, FIRST_ROW + self.subject.count - 1)
 

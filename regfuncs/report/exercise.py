@@ -35,13 +35,14 @@ def write_exercise(sheet: Sheet, answers: Sheet, subject: Subject, points: Seque
     data, fit = Data(sheet, subject, Terms(subject)), subject.fit
     data.write_inputs()
     predictions = {
-        f"What does the fit predict where {_at(subject, point)}?": predict_at(point, fit) for point in points
+        f"What does the fit predict where {_at(subject, point)}?": predict_at(point, subject.original)
+        for point in points
     }
     if subject.is_textbook and subject.has_working:
         note = f"{legend(subject)} Fill in the table, and then answer the questions.".strip()
         _write_blank_table(data)
         derivation, steps = worked.write_worked(answers, subject, data)
-        steps.section("7. The equation" + " and its predictions" * bool(points))
+        steps.section("The equation" + " and its predictions" * bool(points))
         answers.put(steps.row, 1, equation(derivation), styles.EQUATION, worked.SPAN)
         steps.row += 1
         intercept, slope = derivation.coefficients
@@ -49,14 +50,17 @@ def write_exercise(sheet: Sheet, answers: Sheet, subject: Subject, points: Seque
             (value,) = subject.xs_at([point])[0].tolist()
             x = Live(f"({value!r})" if is_number(value) else "NA()", value)
             numbers = text(written(intercept, 6, subject.y_spread), " + ", factor(slope), " × ", factor(x, 12))
-            result = guarded(derivation.at([x.formula], "")[0], found["fitted"])
+            symbols = "intercept + slope · x"
+            if subject.has_way_back:
+                symbols, numbers = f"e^({symbols})", text("e^(", numbers, ")")
+            result = guarded(data.way_back(derivation.at([x.formula], "")[0]), found["fitted"])
             name = (
                 f"At {', '.join(map(str, point[: len(fit.model.predictors)]))}"
                 + " (an extrapolation)" * found["extrapolation"]
             )
             steps.add(
                 name,
-                "intercept + slope · x",
+                symbols,
                 numbers,
                 result,
                 styles.format_for(styles.magnitude([result.value, subject.y_spread])),

@@ -47,7 +47,7 @@ class _Table:
         self.solver = solver_for(derivation) if sheet.live else None
         self.spare, self.first_result = SPARE_ROWS * bool(self.solver), 3 + self.is_weighted
         self.mark_column = self.first_result + len(INVERSE_FIELDS)
-        self.ys, model = as_numbers([reading.y for reading in readings]), self.subject.fit.model
+        self.ys, model = as_numbers([reading.y for reading in readings]), self.subject.original.model
         self.found = [
             {field: float(values[0]) for field, values in inverse(model, y, count, self.subject.level, weight).items()}
             for y, (_, count, weight) in zip(self.ys, readings, strict=True)
@@ -66,7 +66,7 @@ class _Table:
     def _write_given(self) -> list[Column]:
         subject, look = self.subject, styles.INPUT if self.solver else styles.NUMBER
         columns: list[tuple[str | Live, list[Any], str]] = [
-            (text(self.data.y_name), self.ys, styles.input_format(self.ys, subject.is_date(subject.fit.response))),
+            (text(self.data.own_y_name), self.ys, styles.input_format(self.ys, subject.is_date(subject.fit.response))),
             ("Replicates", [int(reading.replicates) for reading in self.readings], "0"),
             ("Weight", [reading.weight for reading in self.readings], "General"),
         ]
@@ -104,8 +104,9 @@ class _Table:
         sheet, subject, sigma = self.sheet, self.subject, self.errors.sigma
         y, replicates, weight = (sheet.near(row, column) for column in (1, 2, 3))
         x, error = (sheet.near(row, self.first_result + offset) for offset in (0, 1))
-        t, root = self.errors.t_value(subject.level), solver(y, x)
-        trial = solver(y, f"({root.x})")  # the test of the slope cannot wait for x's cell, which it guards
+        height = f"LN({y})" if subject.has_way_back else y
+        t, root = self.errors.t_value(subject.level), solver(height, x)
+        trial = solver(height, f"({root.x})")  # the test of the slope cannot wait for x's cell, which it guards
         is_clear = f"ABS({trial.slope})>{t}*{sigma}*SQRT({self.derivation.variance_of(trial.shares)})"
 
         point = [subject.as_given(self.name, value)] if is_number(value) else None
@@ -124,7 +125,7 @@ class _Table:
     def _write_marks(self, xs: Column) -> Column:
         subject, marks, (low, high) = self.subject, [], self.data.ends(self.name)
         for index, x in enumerate(xs.cells):
-            told = invert_at(self.readings[index], subject.fit, subject.level) if self.found[index] else {}
+            told = invert_at(self.readings[index], subject.original, subject.level) if self.found[index] else {}
             mark = when(f"OR({x}<{low},{x}>{high})", bool(told.get("extrapolation")), "extrapolation", "")
             is_typed = f"ISNUMBER({self.sheet.near(FIRST_ROW + index, 1)})"
             unknown = when(is_typed, bool(told), NO_ROOT, "") if self.solver else told["reason"] or ""

@@ -70,6 +70,10 @@ def size_of(cell: Live) -> Live:
     return Live(f"ABS({cell})", abs(number(cell)))
 
 
+def exp_of(cell: Live) -> Live:
+    return Live(f"EXP({cell})", math.exp(cell.value) if number(cell) < 709 else math.nan)
+
+
 def factor(cell: Live, digits: int = 6, scale: float = 0.0) -> Live:
     """A number to put after an operator: in brackets if it is negative."""
     shown = written(cell, digits, scale)

@@ -8,7 +8,7 @@ import numpy as np
 from regfuncs.report import styles
 from regfuncs.report.derivation import FIRST_ROW, HEADER_ROW, NOISE, Data, Derivation, write_heading
 from regfuncs.report.limits import LARGEST_INFLATION, lack_of_matrix
-from regfuncs.report.live import Live, guarded, text
+from regfuncs.report.live import Live, exp_of, guarded, text
 from regfuncs.report.sheet import Sheet
 from regfuncs.report.subject import Subject
 from regfuncs.report.terms import Terms
@@ -105,6 +105,8 @@ class Solve:
         self._inverse()
         self._solve()
         coefficients, variances = self._raw_coefficients()
+        if data.subject.has_way_back:
+            self._way_back(coefficients)
         offsets = [f"+{b}^2*{self.total_weight}*{mean}^2" for b, mean in zip(self.solution, self.means, strict=False)]
         return Derivation(
             data,
@@ -221,6 +223,11 @@ class Solve:
         cells = list(map(guarded, formulas, self.equations.solution.tolist()))
         self.solution = self.blocks.line("Coefficient, b", cells, scales)
         self.solution_row = self.blocks.last_rows(1, self.size)
+
+    def _way_back(self, coefficients: list[Live]) -> None:
+        note = "The fit is of y's log, so y is e^(fitted). As a term rises by 1, y is multiplied by e^b."
+        self.blocks.start("The way back", note, [*["Intercept"] * bool(self.means), *self.names])
+        self.blocks.line("Factor, e^b", [guarded(*exp_of(cell)) for cell in coefficients])
 
     def _raw_coefficients(self) -> tuple[list[Live], list[str]]:
         """Those of the terms as the user gave them, and their variances over σ²."""

@@ -13,6 +13,7 @@ from regfuncs.report import charts, styles
 from regfuncs.report.charts import Axis, Numbers, Place, Plot, store
 from regfuncs.report.derivation import FIRST_ROW, Derivation
 from regfuncs.report.live import Live, is_number
+from regfuncs.report.residuals import COLUMNS, WAY_BACK
 from regfuncs.report.sheet import Sheet
 
 SEGMENT_ROWS = 60  # beyond this, segments from the points to the line are a smear
@@ -23,11 +24,11 @@ class Plots:
     """`along` is the predictor on the x axis, if there is one: the only number, or else time. `split` is a category
     that gets a line for each level."""
 
-    def __init__(self, sheet: Sheet, derivation: Derivation, rows: Sheet, columns: dict[str, int]) -> None:
-        """`rows` is the Residuals sheet, and `columns` says where its fields are."""
-        self.sheet, self.derivation, self.rows, self.columns = sheet, derivation, rows, columns
+    def __init__(self, sheet: Sheet, derivation: Derivation, rows: Sheet) -> None:
+        """`rows` is the Residuals sheet."""
+        self.sheet, self.derivation, self.rows, self.columns = sheet, derivation, rows, COLUMNS | WAY_BACK
         self.data, self.subject = derivation.data, derivation.data.subject
-        self.fit, design = self.subject.fit, self.subject.design
+        self.fit, design = self.subject.original, self.subject.design
         numbers = [name for name in design.predictors if name in design.numbers]
         self.along = numbers[0] if len(numbers) == 1 else next(filter(self.subject.is_date, numbers), "")
         others = [name for name in design.predictors if name != self.along]
@@ -41,7 +42,8 @@ class Plots:
         is_stepped = any(self.along in inputs_in(expression) for expression in self._categories)
         self.is_smooth = not is_stepped and (self.has_one_x or bool(self.split))
         values = [value for effect in design.effects for value in design.values_of(effect)]
-        self.is_straight = all(value[0] in ("input", "number") for value in values)
+        self.is_straight = not self.fit.curve and all(value[0] in ("input", "number") for value in values)
+        self._drawn = "curve" if self.subject.has_way_back else "fitted"
         self.x_axis = Axis(self.along, self.subject.is_date(self.along))
         self.y_axis = Axis(self.fit.response, self.subject.is_date(self.fit.response))
         self.colour = styles.BLUE if self.subject.count <= 300 else styles.PALE_BLUE  # or they would hide the line
@@ -66,7 +68,7 @@ class Plots:
 
     @cached_property
     def _y_cells(self) -> list[Live]:
-        return self._inputs(self.data.y_column, self.subject.y)
+        return self._inputs(self.data.own_y_column, self.subject.own_y)
 
     @cached_property
     def xs(self) -> Numbers:
@@ -78,7 +80,7 @@ class Plots:
 
     @cached_property
     def fitted(self) -> Numbers:
-        return store(self.sheet, "Fitted", self._cells("fitted"))
+        return store(self.sheet, "Fitted", self._cells(self._drawn))
 
     def _curve(self, low: Live, high: Live, level: Live | None = None) -> tuple[Numbers, Numbers]:
         """The fit at even steps of x, and at one level of any category."""
@@ -104,12 +106,12 @@ class Plots:
                 for column, values in zip(formulas, terms.T.tolist(), strict=True):
                     store(self.sheet, "Term", list(map(Live, column, values)))
             helpers = [self.sheet.near(row, first + 1, first + len(formulas)) for row in rows]
-            fitted = [self.derivation.at(own, helper)[0] for own, helper in zip(raw, helpers, strict=True)]
+            fitted = [self.data.way_back(self.derivation.at(*own)[0]) for own in zip(raw, helpers, strict=True)]
         return xs, store(self.sheet, "Curve y", list(map(Live, fitted, self.fit.predict(points, False))))
 
     def _through_rows(self, rows: np.ndarray) -> tuple[Numbers, Numbers]:
         """These rows' fitted values, in the order of x."""
-        order, fitted = rows[np.argsort(self.subject.inputs[self.along][rows])].tolist(), self._cells("fitted")
+        order, fitted = rows[np.argsort(self.subject.inputs[self.along][rows])].tolist(), self._cells(self._drawn)
         xs = store(self.sheet, "x in order", [self._x_cells[i] for i in order])
         return xs, store(self.sheet, "Fitted in order", [fitted[i] for i in order])
 
@@ -159,15 +161,15 @@ class Plots:
             self.sheet, f"{title} y", [cell for pair in zip(starts, ends, strict=True) for cell in (*pair, None)]
         )
 
-    def fitted_ends(self, title: str) -> Numbers:
-        cells = self.rows.ref(FIRST_ROW, self.columns["fitted"], FIRST_ROW + self.subject.count - 1)
-        values = self.subject.influence["fitted"]
+    def fitted_ends(self, title: str, field: str = "") -> Numbers:
+        cells = self.rows.ref(FIRST_ROW, self.columns[field or self._drawn], FIRST_ROW + self.subject.count - 1)
+        values = self.subject.influence[field or self._drawn]
         return store(self.sheet, title, [Live(f"MIN({cells})", min(values)), Live(f"MAX({cells})", max(values))])
 
     def add_diagnostics(self, sheet: Sheet, place: Place) -> None:
         """One below another, as far as the fit has them."""
         places = (place._replace(row=place.row + index * (place.rows + 1)) for index in range(3))
-        if self.has_one_x and self.subject.count <= SEGMENT_ROWS:
+        if self.has_one_x and self.subject.count <= SEGMENT_ROWS and not self.subject.has_way_back:
             segments = self.segments("Segment", self._x_cells, self._y_cells, self._cells("fitted"))
             plots = [Plot(*segments, styles.GREY, 1.25), *self.points_and_line()]
             charts.add_scatter(
@@ -179,14 +181,18 @@ class Plots:
         if place.column == 1:  # a page break must not cut a chart
             sheet.page.row_breaks.append(Break(second.row - 1))
         zero = Plot(
-            self.fitted_ends("Fitted range"), store(self.sheet, "Zero", [Live("0", 0.0)] * 2), styles.ORANGE, 1.5
+            self.fitted_ends("Fitted range", "fitted"),
+            store(self.sheet, "Zero", [Live("0", 0.0)] * 2),
+            styles.ORANGE,
+            1.5,
         )
-        plots = [Plot(self.fitted, store(self.sheet, "Residual", self._cells("residual")), self.colour), zero]
+        fitted = store(self.sheet, "Fitted logs", self._cells("fitted")) if self.subject.has_way_back else self.fitted
+        plots = [Plot(fitted, store(self.sheet, "Residual", self._cells("residual")), self.colour), zero]
         charts.add_scatter(
             sheet,
             second,
             "Residuals against fitted values" + self.suffix,
-            Axis("Fitted"),
+            Axis("Fitted" + " log" * self.subject.has_way_back),
             Axis("Residual"),
             plots,
         )

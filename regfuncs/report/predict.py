@@ -40,7 +40,7 @@ class _Table:
         self.names, self.is_weighted = self.subject.design.predictors, self.subject.weights is not None
         self.count, self.first_result = len(points) + spare, len(self.names) + self.is_weighted + 1
         self.mark_column = self.first_result + len(INTERVAL_TITLES)
-        self.found = [predict_at(point, self.subject.fit, self.subject.level) for point in points] + [{}] * spare
+        self.found = [predict_at(point, self.subject.original, self.subject.level) for point in points] + [{}] * spare
 
     def write(self, title: str, opening: str) -> Answers:
         sheet, subject = self.sheet, self.subject
@@ -79,8 +79,9 @@ class _Table:
         if self.sheet.live and self.points:
             xs[: len(self.points)] = subject.xs_at(self.points)
         rows = [self._formulas(index, own) if self.sheet.live else {} for index, own in enumerate(xs)]
-        size = styles.magnitude([*subject.y.tolist(), *[found.get("fitted") for found in self.found]])
-        look = styles.NUMBER.showing(styles.column_format(size or 1, subject.fit.sigma or 0))
+        size = styles.magnitude([*subject.own_y.tolist(), *[found.get("fitted") for found in self.found]])
+        noise = (subject.fit.sigma or 0) * (float(subject.own_y.min()) if subject.has_way_back else 1)
+        look = styles.NUMBER.showing(styles.column_format(size or 1, noise))
         fields = {}
         for column, (name, title) in enumerate(INTERVAL_TITLES.items(), self.first_result):
             cells = [
@@ -97,9 +98,13 @@ class _Table:
         value, variance = self.derivation.at(xs, centred)
         fitted, error, weight = (sheet.near(row, self.first_result + offset) for offset in (0, 1, -1))
         t, spread = errors.t_value(self.subject.level), f"{errors.sigma}^2" + f"/SQRT({weight})^2" * self.is_weighted
-        new = f"{t}*SQRT({error}^2+{spread})"
-        formulas = [f'IF({is_filled},{value},"")', f"{errors.sigma}*SQRT({variance})+0*{fitted}"]
-        formulas += [f"{fitted}-{t}*{error}", f"{fitted}+{t}*{error}", f"{fitted}-{new}", f"{fitted}+{new}"]
+        mean = f"{errors.sigma}*SQRT({variance})+0*{fitted}"
+        if self.subject.has_way_back:  # a margin on the log is a factor
+            mean, error = f"({mean})*{fitted}", f"({error}/{fitted})"
+        end = "{}*EXP({}{})" if self.subject.has_way_back else "{}{}{}"
+        margins = f"{t}*{error}", f"{t}*SQRT({error}^2+{spread})"
+        formulas = [f'IF({is_filled},{self.data.way_back(value)},"")', mean]
+        formulas += [end.format(fitted, sign, margin) for margin in margins for sign in "-+"]
         return dict(zip(INTERVAL_TITLES, formulas, strict=True))
 
     def write_marks(self, fitted: Column) -> Column:

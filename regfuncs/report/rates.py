@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
+from regfuncs.core.curves import LOGS_X, POWER
+from regfuncs.core.design import inputs_in
 from regfuncs.core.serials import as_date
-from regfuncs.core.trends import DAYS_IN, Trend
+from regfuncs.core.trends import DAYS_IN, Trend, rates
 from regfuncs.report.derivation import Derivation
 from regfuncs.report.live import Live, if_defined, number, text, when, written
 from regfuncs.report.plots import Plots
@@ -64,6 +66,21 @@ def trend_sentences(derivation: Derivation, results: Results, trend: Trend) -> t
     return headline, if_defined(slope, text(f"The fitted level on {trend.date} is ", shown, f"{averaged}."))
 
 
+def curve_sentences(derivation: Derivation, results: Results) -> list[Live]:
+    """The growth rate or elasticity in each of a curve's numbers."""
+    data, subject, said = derivation.data, derivation.data.subject, []
+    curve, terms = subject.original.curve, subject.design.terms()
+    for rate in rates(subject.original.model, subject.level):
+        at = subject.fit.model.has_intercept + [rate.name in inputs_in(term.value) for term in terms].index(True)
+        slope, (rise, step) = results.coefficients[at], ("1%", "LN(1.01)") if curve in LOGS_X else ("1", "1")
+        cells, values = (slope, *results.intervals[at]), (rate.change, rate.low, rate.high)
+        change = _Change(cells, values, step, subject.has_way_back, subject.term_scales[at])
+        words = change.said(text(f"for each rise of {rise} in ", data.input_name(rate.name)), subject.percent)
+        ending = text(": an elasticity of ", written(slope, DIGITS, change.scale), ".") if curve == POWER else "."
+        said.append(if_defined(slope, text(data.own_y_name, " ", words, _held(derivation), ending)))
+    return said
+
+
 def span_sentence(plots: Plots) -> Live | None:
     """For a fit over time that has no single rate: its values at the first date and the last."""
     ends = plots.subject.ranges[plots.along]
@@ -72,6 +89,6 @@ def span_sentence(plots: Plots) -> Live | None:
     _, fitted = plots.fitted_at([Live(f"({end!r})", end) for end in ends])
     first, last = (written(fitted.cell(index)) for index in (0, 1))
     sentence = text(
-        "The fitted ", plots.data.y_name, " goes from ", first, f" on {dates[0]} to ", last, f" on {dates[1]}."
+        "The fitted ", plots.data.own_y_name, " goes from ", first, f" on {dates[0]} to ", last, f" on {dates[1]}."
     )
     return if_defined(fitted.cell(0), sentence, "No line can be fitted")

@@ -11,6 +11,7 @@ from regfuncs.tables import INFLUENCE_TITLES, WORKED_TITLES
 
 COLUMNS = {"fitted": 3, "residual": 4, "residual2": 5, "std_residual": 6, "leverage": 7, "cooks_d": 8}
 SPAN = 9
+WAY_BACK = {"observed": 10, "curve": 11, "gap": 12}
 _NOTE = (
     f"A residual is y less its fitted value. A row is marked if its Cook's distance is over {LARGE_COOKS_D}, its"
     f" standardised residual is beyond ±{LARGE_RESIDUAL}, or its leverage is over {HIGH_LEVERAGE} times the average."
@@ -45,9 +46,27 @@ def write_residuals(sheet: Sheet, derivation: Derivation) -> Errors:
     sheet.fill(FIRST_ROW, 2, [Live(data.if_used(i, data.y(i)), y) for i, y in enumerate(ys)], look)
     errors = _write_totals(sheet, derivation)
     _write_rows(sheet, derivation, errors)
+    if subject.has_way_back:
+        _write_way_back(sheet, derivation)
     if subject.fit.model.has_absorbed:
         sheet.hidden |= set(range(COLUMNS["std_residual"], SPAN + 1))
     return errors
+
+
+def _write_way_back(sheet: Sheet, derivation: Derivation) -> None:
+    data, subject = derivation.data, derivation.data.subject
+    sheet.headers(HEADER_ROW, WAY_BACK["observed"], [text(data.own_y_name), "Curve, e^fitted", "Difference"])
+    ys, rows = subject.own_y.tolist(), range(FIRST_ROW, FIRST_ROW + subject.count)
+    copies = [Live(data.if_used(i, data.sheet.near(FIRST_ROW + i, data.own_y_column)), y) for i, y in enumerate(ys)]
+    sheet.fill(FIRST_ROW, WAY_BACK["observed"], copies, styles.NUMBER.showing(styles.input_format(ys, False)))
+    formulas = {
+        "curve": [data.way_back(sheet.near(row, COLUMNS["fitted"])) for row in rows],
+        "gap": [f"{sheet.near(row, WAY_BACK['observed'])}-{sheet.near(row, WAY_BACK['curve'])}" for row in rows],
+    }
+    look = styles.NUMBER.showing(styles.column_format(max(ys), min(ys)))
+    for name, own in formulas.items():
+        pairs = zip(own, subject.influence[name], strict=True)
+        sheet.fill(FIRST_ROW, WAY_BACK[name], [guarded(formula, value, "") for formula, value in pairs], look)
 
 
 def _column(sheet: Sheet, derivation: Derivation, name: str, skip_first: int = 0, skip_last: int = 0) -> str:

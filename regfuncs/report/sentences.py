@@ -4,12 +4,13 @@ from regfuncs import tables
 from regfuncs.core.design import CALENDARS, inputs_in
 from regfuncs.core.trends import DAYS_IN
 from regfuncs.report.derivation import Derivation
-from regfuncs.report.live import Live, fixed, if_defined, number, size_of, text, when, written
+from regfuncs.report.live import Live, exp_of, fixed, if_defined, number, size_of, text, when, written
+from regfuncs.report.rates import curve_sentences
 from regfuncs.report.residuals import Errors
 from regfuncs.report.seal import Seal
 from regfuncs.report.subject import Subject
 from regfuncs.report.summary_tables import Results
-from regfuncs.sentences import verdict_sentence
+from regfuncs.sentences import DIGITS, verdict_sentence
 
 EXPLAINED_TERMS = 6  # with more, the table of coefficients reads better than a sentence for each
 COMPARED_LEVELS = 4  # with more, only the highest and the lowest are named
@@ -37,8 +38,8 @@ def caveat(derivation: Derivation, errors: Errors, r2: Live) -> Live | str:
 def readings(derivation: Derivation, results: Results) -> list[Live]:
     """What the fit says, in the columns' own names. A trend over dates has been told already."""
     data, subject = derivation.data, derivation.data.subject
-    is_line = subject.fit.is_line and not subject.trend
-    sentences = [_direction_sentence(derivation)] if is_line else []
+    is_line = subject.fit.is_line and not subject.trend and not subject.original.curve
+    sentences = [_direction_sentence(derivation)] if is_line else curve_sentences(derivation, results)
     sentences += _effect_sentences(derivation)
     if is_line and subject.fit.model.has_intercept and data.last_column == data.last_input:
         sentences.append(_intercept_sentence(derivation))
@@ -103,7 +104,11 @@ def _effect_sentences(derivation: Derivation) -> list[Live]:
             continue
         if variable in subject.levels:
             sentences += _level_sentences(derivation, variable, places)
-        elif len(places) == 1 and all(amounts.count(name) == 1 for name in inputs_in(own.expression)):
+        elif (
+            len(places) == 1
+            and not subject.original.curve
+            and all(amounts.count(name) == 1 for name in inputs_in(own.expression))
+        ):
             (at,) = places
             name = data.x_names[at] if data.x_names else Live("", own.name)
             slope, scale = derivation.coefficients[start + at], subject.term_scales[start + at]
@@ -141,14 +146,17 @@ def _level_sentences(derivation: Derivation, index: int, places: list[int]) -> l
         where = ["on "] if operation == "weekday" else where
         return [
             if_defined(
-                cells[0], text(data.y_name, " is highest ", *where, ends[0], " and lowest ", *where, ends[1], held)
+                cells[0], text(data.own_y_name, " is highest ", *where, ends[0], " and lowest ", *where, ends[1], held)
             )
         ]
     sentences = []
     for name, cell in zip(names, cells, strict=True):
         side = when(f"{cell}<0", number(cell) < 0, " lower ", " higher ")
         amount = written(size_of(cell), 6, subject.y_spread)
-        comparison = text(data.y_name, " is ", amount, side, *where, name, " than where it is ", baseline)
+        if subject.has_way_back:
+            share = Live(f"100*ABS(EXP({cell})-1)", 100 * abs(number(exp_of(cell)) - 1))
+            amount = text(written(share, DIGITS, 1), "%")
+        comparison = text(data.own_y_name, " is ", amount, side, *where, name, " than where it is ", baseline)
         sentences.append(if_defined(cell, text(comparison, ", on average", held)))
     return sentences
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from regfuncs.core.applying import form_terms
+from regfuncs.core.curves import LOGS_Y
 from regfuncs.core.design import CALENDARS, CATEGORY, DATE, Design
 from regfuncs.core.encoding import SECONDS_PER_DAY, UNIX_EPOCH_SERIAL
 from regfuncs.core.levels import level_of, places_by_value
@@ -23,8 +24,18 @@ from regfuncs.sources.labels import to_predictor
 
 @dataclass(frozen=True)
 class Shown:
-    fit: Fit
+    original: Fit
     rows: Rows
+
+    @cached_property
+    def fit(self) -> Fit:
+        """As least squares saw it, which for a curve is on the logs."""
+        return replace(self.original, model=self.original.model.on_fitted_scale)
+
+    @property
+    def has_way_back(self) -> bool:
+        """Whether answers are on y's own scale, though the fit is of its log."""
+        return self.original.curve in LOGS_Y
 
     @property
     def count(self) -> int:
@@ -75,6 +86,11 @@ class Shown:
         """The left side."""
         name, *operands = self.design.response.expression
         return self.inputs[operands[0]] if name == "input" else self._made[:, -1]
+
+    @property
+    def own_y(self) -> np.ndarray:
+        """On the scale of the predictions."""
+        return self.inputs[self.design.observed[0]] if self.has_way_back else self.y
 
     @cached_property
     def weights(self) -> np.ndarray | None:
@@ -167,7 +183,12 @@ class Shown:
 
     @cached_property
     def influence(self) -> dict[str, list[float]]:
-        return {name: values.tolist() for name, values in self.fit.influence(*self._arguments).items()}
+        """With a way back, also the `curve` and each row's `gap` from it, on y's own scale."""
+        found = self.fit.influence(*self._arguments)
+        if self.has_way_back:
+            own = self.original.influence(*self._arguments)
+            found |= {"curve": own["fitted"], "gap": own["residual"]}
+        return {name: values.tolist() for name, values in found.items()}
 
     @cached_property
     def durbin_watson(self) -> float | None:

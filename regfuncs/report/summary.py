@@ -17,6 +17,7 @@ from regfuncs.report.seal import Seal
 from regfuncs.report.sheet import Sheet
 from regfuncs.report.subject import Subject
 from regfuncs.report.summary_tables import Results, write_tables
+from regfuncs.sentences import scale_sentence
 
 SPAN, FIRST_SENTENCE, CHART_ROWS = 7, 5, 20
 HEADLINE_TERMS = 6  # an equation with more goes below the tables
@@ -26,7 +27,8 @@ def _write_title(sheet: Sheet, subject: Subject) -> None:
     predictors = subject.fit.model.predictors
     on = ", ".join(predictors) if len(predictors) <= 4 else f"{len(predictors)} predictors"
     group = "" if subject.label is None else f": {subject.label}"
-    sheet.put(1, 1, f"{subject.fit.response} against {on}{group}", styles.TITLE, SPAN)
+    curve = f", {subject.original.curve} curve" if subject.original.curve else ""
+    sheet.put(1, 1, f"{subject.original.response} against {on}{curve}{group}", styles.TITLE, SPAN)
     for column in range(1, SPAN + 1):
         sheet.widen(column, 15.5 if column > 1 else 23)
 
@@ -42,7 +44,7 @@ def _write_notes(sheet: Sheet, row: int, subject: Subject, n: Live | None = None
 
 def write_no_fit(sheet: Sheet, subject: Subject) -> None:
     _write_title(sheet, subject)
-    sheet.put(3, 1, tables.caveat(subject.fit), styles.WARNING, SPAN)
+    sheet.put(3, 1, tables.caveat(subject.original), styles.WARNING, SPAN)
     _write_notes(sheet, 5, subject)
 
 
@@ -87,6 +89,7 @@ def write_summary(
     where = f" The data are on the sheet {data.sheet.page.title}." * subject.is_live
     more = (
         *(algebra if headline and algebra[0] != first else ()),
+        scale_sentence(subject.original),
         tables.baselines_sentence(subject.fit),
         tables.absorbed_sentence(subject.fit),
     )

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
+from regfuncs.core.curves import EXPONENTIAL
 from regfuncs.core.equation import FEWEST_DIGITS, digits_needed
 from regfuncs.core.worked import Worked
 from regfuncs.report import styles
 from regfuncs.report.derivation import FIRST_ROW, HEADER_ROW, NOISE, Data, Derivation, legend, write_heading
-from regfuncs.report.live import Live, factor, guarded, if_defined, number, text, written
+from regfuncs.report.equation import equation
+from regfuncs.report.live import Live, exp_of, factor, guarded, if_defined, number, text, written
 from regfuncs.report.sheet import Sheet
 from regfuncs.report.subject import Subject
 from regfuncs.report.terms import Terms
@@ -27,11 +29,12 @@ class Steps:
     """Writes one step to a row: its name, its formula in symbols, the numbers put in, and its result."""
 
     def __init__(self, sheet: Sheet, row: int) -> None:
-        self.sheet, self.row = sheet, row + 1
+        self.sheet, self.row, self.sections = sheet, row + 1, 0
         self._line(["Step", "Formula", "With the numbers", "Result"], [styles.LEFT_HEADER] * 3 + [styles.HEADER])
 
     def section(self, title: str) -> None:
-        self.sheet.put(self.row, 1, title, styles.HEADING, SPAN)
+        self.sections += 1
+        self.sheet.put(self.row, 1, f"{self.sections}. {title}", styles.HEADING, SPAN)
         self.sheet.heights[self.row] = 24
         self.row += 1
 
@@ -61,7 +64,23 @@ def write_worked(sheet: Sheet, subject: Subject, copied: Data | None = None) -> 
     steps = Steps(sheet, total_row + 1)
     derivation, x_mean, y_mean = _write_steps(steps, data, worked, totals)
     _write_rows(data, worked, x_mean, y_mean)
+    if subject.has_way_back:
+        _write_way_back(steps, derivation)
     return derivation, steps
+
+
+def _write_way_back(steps: Steps, derivation: Derivation) -> None:
+    subject, (intercept, slope) = derivation.data.subject, derivation.coefficients
+    steps.section("The way back from the logs")
+    rows = [("The curve's factor", "a = e^intercept", intercept)]
+    rows += [("Growth as x rises by 1", "e^slope", slope)] * (subject.original.curve == EXPONENTIAL)
+    for (name, symbols, cell), scale in zip(rows, subject.term_scales, strict=False):
+        result = guarded(*exp_of(cell))
+        form = styles.format_for(
+            styles.magnitude([result.value]), min(styles.magnitude([cell.value]), 1) * (cell is slope)
+        )
+        steps.add(name, symbols, text("e^", factor(cell, 6, scale)), result, form)
+    steps.add("The curve, in the data's units", "a · e^(slope · x)", equation(derivation), "")
 
 
 def _write_totals(data: Data, worked: Worked) -> dict[str, Live]:
@@ -120,7 +139,7 @@ def _write_steps(steps: Steps, data: Data, worked: Worked, totals: dict[str, Liv
             styles.format_for(max(styles.magnitude([result.value]), scale / 1000), finest),
         )
 
-    steps.section("1. The means")
+    steps.section("The means")
     xs, ys = data.column(data.x_columns[0]), data.column(data.y_column)
     pairs = Live(f"SUMPRODUCT(ISNUMBER({xs})*ISNUMBER({ys}))", known["n"])
     n = steps.add("Number of points", "n", "", pairs, styles.WHOLE)
@@ -137,7 +156,7 @@ def _write_steps(steps: Steps, data: Data, worked: Worked, totals: dict[str, Liv
         for v, bar, scale in (("x", "x̄", x_spread), ("y", "ȳ", y_spread))
     )
 
-    steps.section("2. The sums of squares, from the deviations")
+    steps.section("The sums of squares, from the deviations")
     product_scale = (number(totals["dx2"]) ** 0.5 * number(totals["dy2"]) ** 0.5) or 1.0
     ss_x, ss_y = (
         step(
@@ -159,7 +178,7 @@ def _write_steps(steps: Steps, data: Data, worked: Worked, totals: dict[str, Liv
         product_scale,
     )
 
-    steps.section("3. The same sums, by the shortcut")
+    steps.section("The same sums, by the shortcut")
     for a, b, exact, scale in (
         ("x", "x", ss_x, number(ss_x)),
         ("y", "y", ss_y, number(ss_y)),
@@ -169,7 +188,7 @@ def _write_steps(steps: Steps, data: Data, worked: Worked, totals: dict[str, Liv
             steps, a, b, totals, n, exact, scale, f"SQRT({ss_x if a == 'x' else ss_y}*{ss_x if b == 'x' else ss_y})"
         )
 
-    steps.section("4. The line")
+    steps.section("The line")
     shown_xy, slope_scale = written(ss_xy, digits, product_scale), y_spread / x_spread
     slope = step(
         "Slope",
@@ -196,7 +215,7 @@ def _write_steps(steps: Steps, data: Data, worked: Worked, totals: dict[str, Liv
         y_spread / 10,
     )
 
-    steps.section("5. How well it fits")
+    steps.section("How well it fits")
     numbers = text(shown_xy, " / √(", written(ss_x), " × ", written(ss_y), ")")
     r = steps.add(
         "Correlation",
@@ -213,7 +232,7 @@ def _write_steps(steps: Steps, data: Data, worked: Worked, totals: dict[str, Liv
         styles.PROPORTION,
     )
 
-    steps.section("6. The slope again, from r")
+    steps.section("The slope again, from r")
     s_x, s_y = (
         step(
             f"Standard deviation of {v}",
