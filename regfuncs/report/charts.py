@@ -22,7 +22,7 @@ from regfuncs.report import styles
 from regfuncs.report.live import Live, is_number
 from regfuncs.report.sheet import Sheet, clean
 
-MONTH = 365.25 / 12
+MONTH, LONG_MONTH = 365.25 / 12, 30.6  # days
 POINT = 12700  # in the drawing's units
 
 
@@ -146,13 +146,12 @@ def _scale(axis: Any, about: Axis, values: list[float], is_cropped: bool) -> Non
 
 
 def _tick_by_the_calendar(axis: Any, low: float, high: float) -> None:
-    """A scatter chart has only even steps, so the ticks are set a few days into their months to stay within them."""
+    """A scatter chart has only even steps. These are a little long, so that no tick falls short of its month."""
     months = next(step for step in (1, 3, 6, 12, 24, 60, 120, 240, 600, 1200, 12000) if high - low < 9 * MONTH * step)
-    margin = 1 if months >= 12 else 3
-    first = from_excel(low - margin)
+    first = from_excel(low)
     year, month = divmod((12 * first.year + first.month - 1) // months * months, 12)
-    axis.number_format, axis.majorUnit = "yyyy" if months >= 12 else "mmm yyyy", MONTH * months
-    axis.scaling.min = to_excel(dt.date(max(year, 1900), month + 1, 1 + margin))
+    axis.number_format, length = ("yyyy", MONTH) if months >= 12 else ("mmm yyyy", LONG_MONTH)
+    axis.majorUnit, axis.scaling.min = math.ceil(length * months), to_excel(dt.date(max(year, 1900), month + 1, 1))
 
 
 def _outline(colour: str, width: float = 0.75) -> GraphicalProperties:
