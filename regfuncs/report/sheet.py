@@ -136,7 +136,7 @@ class Sheet:
             dimension = self.page.column_dimensions[get_column_letter(column)]
             dimension.width, dimension.hidden = self.widths.get(column, NARROWEST), column in self.hidden
         for row, column, span, value, look in self._wrapped:
-            room = self.width_of(column, span) * 11 / look.size * (0.95 if look.bold else 1.05)
+            room = (self.width_of(column, span) or math.inf) * 11 / look.size * (0.95 if look.bold else 1.05)
             lines = sum(max(1, math.ceil(display_width(line) / room)) for line in value.split("\n"))
             self.heights[row] = min(max(self.heights.get(row, 0), lines * look.size * LINE_HEIGHT + 3), 409)
         setup = self.page.page_setup
