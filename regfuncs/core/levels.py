@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 from regfuncs.core.design import CALENDARS, DATE, Variable
@@ -44,6 +45,16 @@ def level_at(variable: Variable, kind: str, high: float, low: float) -> str:
             days = math.floor(high)
             return level_of(_DAY_ZERO + dt.timedelta(days) + dt.timedelta(high - days + low))
     return level_of(int(high) + int(low) if abs(high) >= 2**53 else high)
+
+
+def key_of_level(variable: Variable, kind: str, level: str) -> Fraction:
+    """The reverse of `level_at`."""
+    if variable.expression[0] in CALENDARS:
+        return Fraction(CALENDARS[variable.expression[0]].index(level))
+    if kind == DATE and "-" in level[1:]:
+        ticks = (dt.datetime.fromisoformat(level) - _DAY_ZERO) // dt.timedelta.resolution
+        return Fraction(ticks, dt.timedelta(1) // dt.timedelta.resolution)
+    return Fraction(int(level) if level.lstrip("-").isdigit() else float(level))
 
 
 def places_by_value(levels: Sequence[str]) -> dict[str, int]:

@@ -11,6 +11,7 @@ import numpy as np
 from regfuncs.core import hypotheses
 from regfuncs.core.covariance import covariance_matrix
 from regfuncs.core.equation import equation
+from regfuncs.core.expression import expression
 from regfuncs.core.layout import FIRST_LINE_STAT, INTERCEPT_TERM, MODEL_VERSION, STAT_COUNT, Stat, Status
 from regfuncs.core.model import Model, defined
 from regfuncs.core.stored import read_model
@@ -174,3 +175,7 @@ class Solution:
     def equation(self) -> str | None:
         """Like `y = -0.144848x + 6.40121`: six digits, more where the fitted values need them."""
         return equation(self.model)
+
+    def to_sql(self, dialect: str = "standard") -> str | None:
+        """The fitted value as plain SQL over the predictors' columns. `dialect` may also be `sqlite` or `spark`."""
+        return expression(self.model, dialect)

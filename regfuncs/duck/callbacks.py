@@ -74,7 +74,7 @@ def describe(block: int, headers: int, count: int, step: int, vector: int, error
     """`headers` has the addresses of the string headers of each fit's terms and numbers, or zeros."""
     with _reporting(error, Code.INVALID_INPUT, "regfuncs"):
         name, *arguments = _parsed(notes_at(block))
-        shape, compute = DESCRIPTIONS[name]
+        shape, compute, _ = DESCRIPTIONS[name]
         pairs = view(headers, 2 * (count if step else 1), "i8").reshape(-1, 2).tolist()
         values = [compute(model_at(terms, numbers), *arguments) if terms else None for terms, numbers in pairs]
         write(Handle(vector), shape, 0, values if step else values * count)

@@ -88,6 +88,12 @@ FUNCTIONS = (
     ),
     _description("regr_equation", "fit", "The fitted equation as text.", "regr_equation(regr_fit(y, x))"),
     _description(
+        "regr_expression",
+        "fit **options",
+        "The fitted value as plain SQL. Option: dialect := 'standard', 'sqlite' or 'spark'.",
+        "regr_expression(regr_fit(mpg, struct_pack(wt, hp)))",
+    ),
+    _description(
         "regr_summary", "fit", "The formula, the kind of errors, the likelihood, AIC and BIC.", "regr_summary(fit).aic"
     ),
     _description(

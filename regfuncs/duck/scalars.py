@@ -10,6 +10,7 @@ from regfuncs.core.covariance import covariance_matrix
 from regfuncs.core.design import CATEGORY, DATE
 from regfuncs.core.encoding import SIZE, unplaced
 from regfuncs.core.equation import equation
+from regfuncs.core.expression import expression
 from regfuncs.core.layout import NAME_SEPARATOR, Kind, Output
 from regfuncs.core.model import Model
 from regfuncs.core.plan import check_level
@@ -28,6 +29,7 @@ _VERSION_KINDS = (Kind.INT8, Kind.INT16, Kind.INT32, Kind.INT64)  # other tools 
 class Description(NamedTuple):
     shape: Shape
     compute: Callable[..., Any]  # from a Model, and any further arguments
+    options: tuple[str, ...] = ()  # of text. They follow those arguments, and are empty if left out
 
 
 def _struct(order: str, texts: str = "", integers: str = "") -> dict[str, Shape]:
@@ -41,6 +43,7 @@ def _test(model: Model, *statements: str) -> dict[str, Any]:
 
 DESCRIPTIONS = {
     "regr_equation": Description("VARCHAR", equation),
+    "regr_expression": Description("VARCHAR", lambda model, name: expression(model, name or "standard"), ("dialect",)),
     "regr_covariance": Description([["DOUBLE"]], lambda model: covariance_matrix(model).tolist()),
     "regr_summary": Description(
         _struct("formula se n_clusters within_r2 log_likelihood aic bic", "formula se", "n_clusters"),
@@ -95,8 +98,11 @@ def bind_terms(info: Handle, result: Handle, context: Handle) -> None:
 
 
 def bind_description(name: str, info: Handle, result: Handle, context: Handle) -> None:
-    arguments = Arguments(info, (), takes_fit=True)
-    statements = [arguments.text(index) for index in range(1, arguments.positional)]
+    arguments = Arguments(info, DESCRIPTIONS[name].options, takes_fit=True)
+    statements = [
+        *map(arguments.text, range(1, arguments.positional)),
+        *map(arguments.text, DESCRIPTIONS[name].options),
+    ]
     _finish(result, kernels.scalars.describe_fits, notes=[name, *statements], **_locate_model(arguments.types[0]))
 
 

@@ -1,0 +1,113 @@
+"""A fit's SQL gives its predictions in engines that have no regfuncs. tests/test_spark.py tries Spark SQL."""
+
+import contextlib
+import datetime as dt
+import json
+import pickle
+import sqlite3
+
+import duckdb
+import pyarrow as pa
+import pytest
+from helpers import BASE, one, python
+from hypothesis import given
+from hypothesis import strategies as st
+from oracle import exact_fit
+from scoring import FORMULAS, agree, new_rows, rows
+
+import regfuncs
+
+
+def in_sqlite(sql, table):
+    names = ", ".join('"' + name.replace('"', '""') + '"' for name in table)
+    values = [
+        [str(own) if isinstance(own, dt.date) else own for own in row] for row in zip(*table.values(), strict=True)
+    ]
+    with contextlib.closing(sqlite3.connect(":memory:")) as database:
+        database.execute(f"CREATE TABLE t ({names})")
+        database.executemany(f"INSERT INTO t VALUES ({', '.join('?' * len(table))})", values)
+        return [value for (value,) in database.execute(f"SELECT {sql} FROM t")]
+
+
+@pytest.fixture(scope="module")
+def in_plain_duckdb(tmp_path_factory):
+    """Each formula's view, read by a process that never imports regfuncs."""
+    folder = tmp_path_factory.mktemp("views")
+    with regfuncs.connect(folder / "views.db") as con:
+        con.register("fitted", pa.table(rows()))
+        con.from_arrow(pa.table(new_rows())).create("t")
+        for at, formula in enumerate(FORMULAS):
+            sql = one(con, "SELECT regr_expression(fit) FROM regr_model(fitted, ?)", formula)
+            con.execute(f"CREATE VIEW v{at} AS SELECT {sql} FROM t ORDER BY id")
+    code = f"""
+        import duckdb, json
+        con = duckdb.connect("views.db")
+        assert not con.sql("FROM duckdb_functions() WHERE function_name = 'regr_fit'").fetchall()
+        print(json.dumps([[row[0] for row in con.sql(f"FROM v{{at}}").fetchall()] for at in range({len(FORMULAS)})]))
+    """
+    return dict(zip(FORMULAS, json.loads(python(code, cwd=folder)), strict=True))
+
+
+@pytest.mark.parametrize("formula", FORMULAS)
+def test_duckdb_and_sqlite_give_the_fits_own_predictions(formula, in_plain_duckdb):
+    fit = regfuncs.fit(formula, data=rows())
+    expected = fit.predict(new_rows())
+    agree(in_plain_duckdb[formula], expected)
+    agree(in_sqlite(fit.to_sql("sqlite"), new_rows()), expected)
+
+
+@given(
+    st.lists(
+        st.tuples(st.integers(0, 1000), st.integers(1000, 2000)), min_size=8, max_size=20, unique_by=lambda p: p[0]
+    ),
+    st.sampled_from([0, 10**6, -(10**12), 1_700_000_000_000_000_000]),
+    st.integers(1, 3),
+)
+def test_no_digit_is_lost_to_an_offset(points, offset, degree):
+    x, y = [offset + x for x, _ in points], [y for _, y in points]
+    sql = regfuncs.fit(y, x, degree=degree).to_sql()
+    found = duckdb.execute(f"SELECT {sql} FROM unnest(?::BIGINT[]) t(x)", [x]).fetchall()
+    agree([value for (value,) in found], exact_fit(y, [x], degree=degree).fitted, 1e-13 if degree == 1 else 1e-11)
+
+
+@given(st.lists(st.text(max_size=6).map("L{}".format), min_size=2, max_size=4, unique=True))
+def test_any_label_stays_text(labels):
+    means = [float(at + 1) for at in range(len(labels))]
+    fit = regfuncs.fit(means, {"g": labels})
+    found = duckdb.execute(f"SELECT {fit.to_sql()} FROM unnest(?::VARCHAR[]) t(g)", [labels]).fetchall()
+    agree([value for (value,) in found], means)
+    agree(in_sqlite(fit.to_sql("sqlite"), {"g": labels}), means)
+
+
+def test_zoned_times_count_in_utc_in_any_session(con):
+    con.execute("SET TimeZone = 'Pacific/Auckland'")
+    con.execute("CREATE TABLE t AS SELECT to_timestamp(i * 99991) AS d, sin(i) + 9 AS y FROM range(900) r(i)")
+    con.execute("CREATE TABLE f AS FROM regr_model(t, 'y ~ d + month(d) + weekday(d)')")
+    sql = one(con, "SELECT regr_expression(fit) FROM f")
+    assert one(con, f"SELECT max(coalesce(abs({sql} - regr_predict(fit, t)), 1)) FROM t, f") < 1e-13
+
+
+def test_many_levels_stay_within_an_engines_depth():
+    labels = [f"shop {at}" for at in range(1100)]
+    fit = regfuncs.fit(list(range(1, 1101)), {"g": labels})
+    agree(in_sqlite(fit.to_sql("sqlite"), {"g": labels}), range(1, 1101), 1e-10)
+
+
+def test_sqlite_does_not_take_a_missing_column_for_zero():
+    with pytest.raises(sqlite3.OperationalError, match="no such column: x"):
+        in_sqlite(regfuncs.fit([1, 2, 4], [1, 2, 3]).to_sql("sqlite"), {"z": [1]})
+
+
+def test_sql_and_python_write_the_same_and_nothing_for_no_fit(con):
+    assert one(con, f"SELECT regr_expression(regr_fit(y, x), dialect := 'spark') FROM {BASE}") == (
+        "(1.5E0 + 0.8E0 * CAST(`x` AS DOUBLE))"
+    )
+    assert con.sql("SELECT regr_expression(regr_fit(1, 1)), regr_expression(NULL)").fetchall() == [(None, None)]
+    assert pickle.loads(pickle.dumps(regfuncs.fit([1], [1]))).to_sql() is None
+
+
+def test_an_unknown_dialect_and_a_formula_too_deep_are_refused(con):
+    with pytest.raises(duckdb.Error, match="dialect is 'oracle'; give one of 'standard', 'sqlite', 'spark'"):
+        one(con, f"SELECT regr_expression(regr_fit(y, x), dialect := 'oracle') FROM {BASE}")
+    with pytest.raises(regfuncs.InputError, match="nests too many functions"):
+        regfuncs.fit("y ~ " + "log1p(" * 20 + "a" + ")" * 20, data=rows()).to_sql()
