@@ -4,6 +4,7 @@ Importing this package gives `regr_fit` and its companions to every DuckDB datab
 """
 
 from regfuncs.duck.extension import announce, connect, register
+from regfuncs.duck.notebooks import serve_marimo
 from regfuncs.errors import InputError, RegfuncsError, SetupError
 from regfuncs.fitting import fit, fit_by
 from regfuncs.report import write_report
@@ -13,3 +14,4 @@ from regfuncs.result import restore as _restore  # noqa: F401
 __all__ = ["Fit", "InputError", "RegfuncsError", "SetupError", "connect", "fit", "fit_by", "register", "write_report"]
 
 announce()
+serve_marimo()

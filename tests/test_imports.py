@@ -14,7 +14,7 @@ LAYERS = [
     {"plotting"},
     {"result"},
     {"fitting"},
-    {"report", "excel"},
+    {"report", "excel", "dbt"},
     {"cli"},
     {"__init__", "__main__"},
 ]

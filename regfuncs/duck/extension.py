@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import re
+import sys
 from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
@@ -54,9 +55,13 @@ def announce() -> None:
 
 
 def missing_functions() -> SetupError:
-    reason = _process.failure or (
-        "it was opened before `import regfuncs`; import regfuncs first, or close its connections and connect again"
+    remedy = (
+        "restart the notebook with that import in its first cell, or make `con = regfuncs.connect()` and choose con"
+        " as the SQL cells' engine"
+        if "marimo" in sys.modules
+        else "import regfuncs first, or close its connections and connect again"
     )
+    reason = _process.failure or f"it was opened before `import regfuncs`; {remedy}"
     return SetupError(f"this database lacks regfuncs' functions: {reason}")
 
 
