@@ -6,12 +6,25 @@ Importing this package gives `regr_fit` and its companions to every DuckDB datab
 from regfuncs.duck.extension import announce, connect, register
 from regfuncs.duck.notebooks import serve_marimo
 from regfuncs.errors import InputError, RegfuncsError, SetupError
-from regfuncs.fitting import fit, fit_by
+from regfuncs.fitting import fit, fit_by, state
+from regfuncs.fitting.states import State
 from regfuncs.report import write_report
 from regfuncs.result import Fit
 from regfuncs.result import restore as _restore  # noqa: F401
 
-__all__ = ["Fit", "InputError", "RegfuncsError", "SetupError", "connect", "fit", "fit_by", "register", "write_report"]
+__all__ = [
+    "Fit",
+    "InputError",
+    "RegfuncsError",
+    "SetupError",
+    "State",
+    "connect",
+    "fit",
+    "fit_by",
+    "register",
+    "state",
+    "write_report",
+]
 
 announce()
 serve_marimo()

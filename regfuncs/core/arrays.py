@@ -3,7 +3,7 @@
 import ctypes
 import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -80,7 +80,7 @@ def fit_columns(plan: Plan, columns: Sequence[Column]) -> tuple[bytes, bytes]:
     """The statistics and the model's numbers, as packed doubles, for columns x1…xk, y and perhaps the weight."""
     rows = len(columns[0].values)
     if rows > PART_ROWS:
-        return finish_state(plan, _accumulate_in_parts(plan, columns, rows))
+        return finish_state(plan, sum_parts(plan, columns))
     return _solve(plan, describe(columns), rows, 0)
 
 
@@ -97,13 +97,26 @@ def _solve(plan: Plan, records: bytes | int, rows: int, state: int) -> tuple[byt
 
 def fit_groups(plan: Plan, columns: Sequence[Column], codes: np.ndarray, count: int) -> list[tuple[bytes, bytes]]:
     """As `fit_columns`, for each of `count` groups. `codes` has each row's group, from 0."""
+    return finish_states(plan, sum_groups(plan, columns, codes, count))
+
+
+def places_of(states: np.ndarray) -> np.ndarray:
+    """The address of each row."""
+    return address(states) + states.strides[0] * np.arange(len(states))
+
+
+def sum_groups(plan: Plan, columns: Sequence[Column], codes: np.ndarray, count: int) -> np.ndarray:
     states = np.zeros((count, plan.state_words))
-    places = address(states) + states.strides[0] * np.arange(count)
+    places = places_of(states)
     for start in range(0, len(codes), GROUPED_ROWS):
         part = [column.part(start, start + GROUPED_ROWS) for column in columns]
         owners = places[codes[start : start + GROUPED_ROWS]]
         raise_fault(_update.run(plan.packed, describe(part), len(owners), address(owners), 1))
+    return states
 
+
+def finish_states(plan: Plan, states: np.ndarray) -> list[tuple[bytes, bytes]]:
+    count, places = len(states), places_of(states)
     size = -(-count // WIDTH) * STAT_COUNT * WIDTH
     room, models = np.empty(size + WIDTH), np.empty((count, plan.model_words))
     lanes = room[-address(room) // 8 % WIDTH :][:size]  # aligned
@@ -116,7 +129,7 @@ def addresses(arrays: Sequence[np.ndarray]) -> bytes:
     return np.array([address(array) for array in arrays], np.int64).tobytes()
 
 
-def _accumulate_in_parts(plan: Plan, columns: Sequence[Column], rows: int) -> np.ndarray:
+def sum_parts(plan: Plan, columns: Sequence[Column]) -> np.ndarray:
     """The rows' state, summed on every core. The parts are the same on any machine, and so is the result."""
 
     def accumulate(start: int) -> np.ndarray:
@@ -125,8 +138,16 @@ def _accumulate_in_parts(plan: Plan, columns: Sequence[Column], rows: int) -> np
         raise_fault(_update.run(plan.packed, describe(part), len(part[0].values), addresses([state]), 0))
         return state
 
-    whole = np.zeros(plan.state_words)
+    starts = range(0, len(columns[0].values), PART_ROWS)
+    if len(starts) <= 1:
+        return accumulate(0)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for state in pool.map(accumulate, range(0, rows, PART_ROWS)):
-            raise_fault(_merge.run(plan.packed, addresses([state]), addresses([whole]), 1))
+        return merge_states(plan, pool.map(accumulate, starts))
+
+
+def merge_states(plan: Plan, states: Iterable[np.ndarray]) -> np.ndarray:
+    whole = np.zeros(plan.state_words)
+    target = addresses([whole])
+    for state in states:
+        raise_fault(_merge.run(plan.packed, addresses([state]), target, 1))
     return whole

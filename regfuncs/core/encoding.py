@@ -20,7 +20,7 @@ _SIZES = {
     16: (Kind.INT128, Kind.UINT128, Kind.BIGNUM, Kind.PAIR, Kind.TEXT, Kind.OPAQUE),
 }
 SIZE = {kind: size for size, kinds in _SIZES.items() for kind in kinds}
-_ROUNDING = {Kind.FLOAT32: 2.0**-24, Kind.FLOAT64: 2.0**-53}
+_ROUNDING = {Kind.FLOAT32: 2.0**-24, Kind.FLOAT64: 2.0**-53, Kind.PAIR: 2.0**-100}
 
 PLACE = struct.Struct("=4q")  # the head of a COLUMN record: data, stride, selection, validity
 _MEANING = struct.Struct("=2q5d")  # and the rest

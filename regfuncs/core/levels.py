@@ -6,7 +6,7 @@ import math
 import numbers
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -24,6 +24,7 @@ class Labels(NamedTuple):
 
     texts: Sequence[str]
     is_declared: bool  # its type is categorical, and they are in its order
+    declared: Iterable[Any] | None = None  # all that type's values, if `texts` are only those that occur
 
 
 def level_of(value: Any) -> str:

@@ -247,12 +247,15 @@ class Summation:
             )
         return sections
 
+    @property
+    def summer(self) -> Summer:
+        return Summer(self.packed, self.state_words, _add, _merge, _free, self.explain)
+
     def fit(
         self, columns: Sequence[Column], codes: np.ndarray | None, count: int, then: Callable[[Solved], T]
     ) -> list[T]:
         """Of columns in memory. `codes` has each row's group, of `count`, unless there is just one."""
-        summer = Summer(self.packed, self.state_words, _add, _merge, _free, self.explain)
-        with summed(summer, columns, codes, count, os.cpu_count() if self.design.absorbed else None) as states:
+        with summed(self.summer, columns, codes, count, os.cpu_count() if self.design.absorbed else None) as states:
             return [then(self.solved(state)) for state in states]
 
 

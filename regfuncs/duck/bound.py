@@ -29,6 +29,9 @@ class Problem(enum.IntEnum):
     VERSION = enum.auto()
 
 
+Step = enum.IntEnum("Step", "save collect combine merge finish")  # what Python does with stored states
+
+
 def pack(
     layout: bytes,
     sources: Sequence[tuple[int, int]],

@@ -12,9 +12,9 @@ from regfuncs.core.layout import Fault
 from regfuncs.core.plan import FAULT_MESSAGES
 from regfuncs.core.records import view
 from regfuncs.core.stored import DAMAGED, unknown_version
-from regfuncs.duck import capi
+from regfuncs.duck import capi, merging, states
 from regfuncs.duck.aggregate import summation_of, write_solutions
-from regfuncs.duck.bound import Problem, notes_at
+from regfuncs.duck.bound import Problem, Step, notes_at
 from regfuncs.duck.capi import CallError, Code, Handle
 from regfuncs.duck.catalog import FUNCTIONS
 from regfuncs.duck.models import write_pass
@@ -63,6 +63,21 @@ def finalize(info: int, block: int, error: int) -> None:
 def finalize_pass(info: int, block: int, error: int) -> None:
     with _reporting(error, Code.INVALID_INPUT, "regr_model"):
         write_pass(Handle(info), notes_at(block))
+
+
+_STEPS = {
+    Step.save: ("regr_state", states.save),
+    Step.collect: ("regr_merge", merging.collect),
+    Step.combine: ("regr_merge", merging.combine),
+    Step.merge: ("regr_merge", merging.merge),
+    Step.finish: ("regr_finish", merging.finish),
+}
+
+
+def take_step(step: int, info: int, block: int, columns: int, error: int) -> None:
+    name, function = _STEPS[Step(step)]
+    with _reporting(error, Code.INVALID_INPUT, name):
+        function(Handle(info), notes_at(block), columns)
 
 
 def apply(block: int, records: int, count: int, models: int, headers: int, step: int, fields: int, error: int) -> None:

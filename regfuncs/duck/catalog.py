@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from regfuncs.core.layout import OUTPUT_FIELDS, TERM_FIELDS, Output
-from regfuncs.duck import aggregate, models, scalars
+from regfuncs.duck import aggregate, merging, models, scalars, states
 from regfuncs.duck.capi import Handle
 from regfuncs.duck.passes import fits_query, is_absent
 from regfuncs.duck.writing import sql_type
@@ -110,6 +110,27 @@ FUNCTIONS = (
         "fit *hypotheses",
         "An F test of linear hypotheses, all together.",
         "regr_test(fit, 'a = b', 'c = 0')",
+    ),
+    Function(
+        "regr_state",
+        "y *x **options",
+        None,
+        states.bind_state,
+        "The sums from which regr_fit's result follows, to store and merge. Options: weights, intercept := true,"
+        " degree := 1, or a formula for one struct of columns.",
+        "regr_state(mpg, struct_pack(wt, hp))",
+    ),
+    Function("regr_merge", "state", None, merging.bind_merge, "States of one model, added up.", "regr_merge(state)"),
+    Function(
+        "regr_finish",
+        "state **options",
+        sql_type(merging.FINISHED_SHAPE),
+        merging.bind_finish,
+        "The fit of a state's rows. Option: min_n := 0.",
+        "regr_finish(regr_merge(state))",
+    ),
+    Function(
+        "__regr_state", "row **options", None, states.bind_designed_state, "Internal to Python.", "regr_state(y, x)"
     ),
     Function(
         "__regr_model",

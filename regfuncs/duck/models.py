@@ -80,7 +80,7 @@ def _read_call(arguments: Arguments) -> _Call:
         words = [_unquoted(word) for text in written for word in _SQL_NAME.findall(text)]
         taken = set(map(fold, [SPARE_COLUMN, *written, *words]))  # a dot leaves them out
         design = parse(
-            arguments.text("formula"), lambda name: _spelling(name, names), [n for n in names if fold(n) not in taken]
+            arguments.text("formula"), lambda name: spelling(name, names), [n for n in names if fold(n) not in taken]
         )
         inputs = [arguments.field(0, names.index(name)) for name in design.inputs]
     typed = design.with_kinds("".join(own.column.kind for own in inputs))
@@ -92,7 +92,7 @@ def _unquoted(name: str) -> str:
     return name[1:-1].replace('""', '"') if name[0] == '"' and _SQL_NAME.fullmatch(name) else name
 
 
-def _spelling(name: str, names: Sequence[str]) -> str:
+def spelling(name: str, names: Sequence[str]) -> str:
     if not (found := matches(name, names)):
         raise InputError(f"the table has no column {name!r}; check the formula's spelling")
     return names[found[0]]

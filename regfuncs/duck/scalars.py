@@ -23,7 +23,7 @@ from regfuncs.duck.writing import Shape
 from regfuncs.errors import InputError
 
 _ROW_OPTIONS = {Output.INTERVAL: ("level", "weights"), Output.INFLUENCE: ("weights",)}
-_VERSION_KINDS = (Kind.INT8, Kind.INT16, Kind.INT32, Kind.INT64)  # other tools may widen or narrow an INTEGER
+VERSION_KINDS = (Kind.INT8, Kind.INT16, Kind.INT32, Kind.INT64)  # other tools may widen or narrow an INTEGER
 
 
 class Description(NamedTuple):
@@ -137,7 +137,7 @@ def _locate_model(fit: SqlType) -> dict[str, Any]:
         return {"model_field": bound.NO_FIT}
     model = (bound.MODEL_ALONE, fit) if fit.field("version") else fit.field("model")
     version = model and model[1].field("version")
-    if not model or not version or not version[1].encoding or version[1].encoding.kind not in _VERSION_KINDS:
+    if not model or not version or not version[1].encoding or version[1].encoding.kind not in VERSION_KINDS:
         got = "a struct that is not a fit" if fit.id == types.STRUCT else f"{fit.text}, not a fit"
         raise InputError(f"the first argument is {got}; {NOT_A_FIT}")
     terms, numbers = model[1].field("terms"), model[1].field("numbers")

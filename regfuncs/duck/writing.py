@@ -22,13 +22,13 @@ def sql_type(shape: Shape) -> str:
 
 
 def write(vector: Handle, shape: Shape, first: int, values: Sequence[Any]) -> None:
-    """To rows `first` on. None is NULL, and so is a DOUBLE that is not finite."""
+    """To rows `first` on. None is NULL, and so is a DOUBLE that is not finite, or a field left out."""
     if not len(values):
         return
     is_null = [value is None or (shape == "DOUBLE" and not math.isfinite(value)) for value in values]
     if isinstance(shape, dict):
         for index, (name, own) in enumerate(shape.items()):
-            write(_child(vector, index), own, first, [value and value[name] for value in values])
+            write(_child(vector, index), own, first, [value and value.get(name) for value in values])
     elif isinstance(shape, list):
         items, start = _child(vector, 0), capi.get("vector_get_size", _child(vector, 0), into=Index).value
         lengths = np.array([len(value or ()) for value in values], np.int64)

@@ -1,4 +1,4 @@
-"""The Python interface: `fit` and `fit_by`."""
+"""The Python interface: `fit`, `fit_by` and `state`."""
 
 import os
 from collections.abc import Hashable
@@ -9,6 +9,7 @@ from regfuncs.core.plan import Options
 from regfuncs.errors import InputError
 from regfuncs.fitting.groups import by_key, fit_table
 from regfuncs.fitting.memory import fit_variables, fit_variables_by
+from regfuncs.fitting.states import State, sums_of_table, sums_of_variables
 from regfuncs.result import Fit
 from regfuncs.sources.arrays import is_scalar
 from regfuncs.sources.files.options import ReadOptions
@@ -81,6 +82,29 @@ def fit_by(
     if isinstance(source, Variables):
         return fit_variables_by(source, options)
     return with_table(source, wanted, ReadOptions(**reading), lambda table: by_key(fit_table(table, options)))
+
+
+def state(
+    y: Any,
+    x: Any = None,
+    weights: Any = None,
+    intercept: bool = True,
+    degree: int = 1,
+    *,
+    data: Any = None,
+    **reading: Any,
+) -> State:
+    """The sums of these rows, to store, to add to those of other rows, and then to finish as a fit.
+
+    The arguments are as for `fit`.
+    """
+    for name in reading.keys() & {"se", "cluster", "order_by", "lags"}:
+        raise InputError(f"{name} needs a second reading of the rows, and a state keeps none; use fit")
+    options = Options(intercept, degree)
+    source, wanted = choose_source(y, x, weights, None, data, options, reading)
+    if isinstance(source, Variables):
+        return State(sums_of_variables(source, options)[0])
+    return State(with_table(source, wanted, ReadOptions(**reading), lambda table: sums_of_table(table, options)))
 
 
 def choose_source(

@@ -42,12 +42,12 @@ def design_of(table: Table, options: Options) -> Design:
     options.check(1 if selection.design else len(selection.x))
     check_names(() if selection.design else selection.x)
     design = selection.design or of_arguments(str(selection.y), selection.x, options.intercept, options.degree)
-    kinds = [types[alias] for alias in _inputs(table, design)]
+    kinds = [types[alias] for alias in inputs_of(table, design)]
     letters = "".join(DATE if is_date(kind) else NUMBER if is_numeric(kind) else CATEGORY for kind in kinds)
     return with_curve(design.with_kinds(letters), options.curve)
 
 
-def _inputs(table: Table, design: Design) -> list[str]:
+def inputs_of(table: Table, design: Design) -> list[str]:
     aliases = {name: alias for alias, name in table.selection.variables().items() if alias[0] in "xy"}
     return [aliases.get(name, "y") for name in design.inputs]
 
@@ -55,7 +55,7 @@ def _inputs(table: Table, design: Design) -> list[str]:
 def fit_call(table: Table, design: Design, degree: int | None, min_n: int) -> str:
     """The aggregate for a Table's rows. Users' names are in it only as text."""
     options = ["weights := w" for _ in table.columns("w")] + [f"min_n := {min_n}"]
-    inputs = _inputs(table, design)
+    inputs = inputs_of(table, design)
     if degree:
         options += [f"intercept := {design.intercept}", f"degree := {degree}"]
         return f"regr_fit({', '.join([inputs[-1], *inputs[:-1], *options])})"
@@ -72,7 +72,7 @@ def _two_passes(table: Table, design: Design, degree: int | None, options: Optio
     order = "t" if table.columns("t") else "__place" if errors.is_ordered else "NULL"
     group = f"struct_pack({', '.join(by)})" if by else "NULL"
     rows = (
-        f"SELECT row({', '.join(_inputs(table, design))}) AS __row, {group} AS __group,"
+        f"SELECT row({', '.join(inputs_of(table, design))}) AS __row, {group} AS __group,"
         f" {'w' if table.columns('w') else 'NULL'} AS __weight, ({', '.join(clusters) or 'NULL'}) AS __cluster,"
         f" {order} AS __order FROM __source"
     )
@@ -120,7 +120,7 @@ def fit_table(table: Table, options: Options, ranges: bool = False) -> list[Grou
     types, by = table.types(), table.columns("g")
     ends = [
         _in_utc(f"{end}({name}) FILTER ({row_is_used(table)})", types[name])
-        for name in (_inputs(table, design)[:-1] if ranges and degree else ())
+        for name in (inputs_of(table, design)[:-1] if ranges and degree else ())
         for end in ("min", "max")
     ]
     outputs = [

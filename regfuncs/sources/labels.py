@@ -63,7 +63,15 @@ def to_predictor(values: Any, label: str) -> Column:
         return to_column(values, label)
     codes, keys = _group_column(values)
     texts = [level_of(key) for key in keys if key is not None]
-    return categories(np.where(codes < len(texts), codes, -1), Labels(texts, is_declared))
+    return categories(np.where(codes < len(texts), codes, -1), Labels(texts, is_declared, _declared(values)))
+
+
+def _declared(values: Any) -> Any:
+    """Parts of the data may each lack some of a type's levels, and only all of them give the order."""
+    if getattr(getattr(values, "type", None), "ordered", False):
+        return (values.combine_chunks() if hasattr(values, "chunks") else values).dictionary.to_pylist()
+    kind = getattr(values, "dtype", None)
+    return getattr(kind, "categories", None) if library_of(values) == "pandas" or str(kind).startswith("Enum") else None
 
 
 def to_labels(values: Any, label: str) -> Column:

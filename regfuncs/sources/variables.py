@@ -142,6 +142,6 @@ def _decoded(alias: str, column: Column) -> str:
     """SQL for a column's values. A category is scanned as its codes, and keeps its type's order as an ENUM."""
     if not column.labels:
         return alias
-    texts, is_declared = column.labels
+    texts, is_declared, _ = column.labels
     label = f"({literal(json.dumps(texts))}::JSON::VARCHAR[])[try_cast({alias} + 1 AS INTEGER)]"
     return f"{label}::ENUM({', '.join(map(literal, texts))})" if is_declared and texts else label

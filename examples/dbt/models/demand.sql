@@ -1,3 +1,3 @@
 {{ config(materialized='table') }}
 
-SELECT regr_fit(units, struct_pack(price, region)) AS fit FROM {{ ref('sales') }}
+SELECT regr_finish(regr_merge(state)) AS fit FROM {{ ref('daily_states') }}

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
         accumulate,
         deriving,
         evaluate,
+        exporting,
         finish,
         inference,
         logs,

@@ -78,13 +78,13 @@ def finish(plan_address: int, states: int, count: int, stats: int, models: int) 
         used = min(WIDTH, count - start)
         states_to_lanes(at(integers(states), start), used, plan.state_words, state)
         _solve(plan, plan_address + PLAN_BYTES, work, at(vectors(stats), (start >> 3) * STAT_COUNT))
-        _lanes_to_models(model, used, plan.model_words, at(doubles(models), start * plan.model_words))
+        lanes_to_rows(model, used, plan.model_words, at(doubles(models), start * plan.model_words))
     release(memory)
     return Fault.NONE.value
 
 
 @inlined
-def _lanes_to_models(source: Pointer, used: int, words: int, models: Pointer) -> None:
+def lanes_to_rows(source: Pointer, used: int, words: int, models: Pointer) -> None:
     square = stack_square()
     for first in range(0, words, WIDTH):
         word = min(first, words - WIDTH)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from regfuncs.core.native import Unloaded
 
 if TYPE_CHECKING:
-    from regfuncs.duck.kernels import aggregate, designs, dispatch, passes, results, scalars  # noqa: F401
+    from regfuncs.duck.kernels import aggregate, designs, dispatch, passes, results, scalars, states  # noqa: F401
 else:
 
     def __getattr__(name: str) -> Unloaded:
