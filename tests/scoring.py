@@ -30,6 +30,7 @@ def rows(count=120, seed=1):
     }
     table["twice"] = [2 * a + 1 for a in table["a"]]
     table["nested"] = [g if h == "p" else LABELS[0] for g, h in zip(table["g"], table["h"], strict=True)]
+    table["side"] = ["left" if g in LABELS[:2] else "right" for g in table["g"]]
     table["y"] = [20 + a + len(g) + draw.gauss(0, 1) for a, g in zip(table["a"], table["g"], strict=True)]
     return table
 
@@ -41,6 +42,7 @@ def new_rows():
     changes += [("twice", 0.5), ("day", None), ("batch", dt.date(2030, 1, 1)), ("h", "q"), ("nested", LABELS[1])]
     for at, (name, value) in enumerate(changes):
         table[name][min(at, 11)] = value
+    table["side"][20:24] = ["left"] * 4
     return {"id": list(range(40)), **table}
 
 
@@ -61,6 +63,8 @@ FORMULAS = [
     "y ~ a + twice + b",
     "y ~ nested * h",
 ]
+
+ABSORBING = ["y ~ a + h | g", "y ~ nanos | g + k + batch", "y ~ a + twice | month(day)", "y ~ b + h | g + side"]
 
 
 def agree(found, expected, rel=1e-12):

@@ -13,9 +13,11 @@ from helpers import BASE, one, python
 from hypothesis import given
 from hypothesis import strategies as st
 from oracle import exact_fit
-from scoring import FORMULAS, agree, new_rows, rows
+from scoring import ABSORBING, FORMULAS, agree, new_rows, rows
 
 import regfuncs
+
+SCORED = FORMULAS + ABSORBING
 
 
 def in_sqlite(sql, table):
@@ -36,19 +38,19 @@ def in_plain_duckdb(tmp_path_factory):
     with regfuncs.connect(folder / "views.db") as con:
         con.register("fitted", pa.table(rows()))
         con.from_arrow(pa.table(new_rows())).create("t")
-        for at, formula in enumerate(FORMULAS):
+        for at, formula in enumerate(SCORED):
             sql = one(con, "SELECT regr_expression(fit) FROM regr_model(fitted, ?)", formula)
             con.execute(f"CREATE VIEW v{at} AS SELECT {sql} FROM t ORDER BY id")
     code = f"""
         import duckdb, json
         con = duckdb.connect("views.db")
         assert not con.sql("FROM duckdb_functions() WHERE function_name = 'regr_fit'").fetchall()
-        print(json.dumps([[row[0] for row in con.sql(f"FROM v{{at}}").fetchall()] for at in range({len(FORMULAS)})]))
+        print(json.dumps([[row[0] for row in con.sql(f"FROM v{{at}}").fetchall()] for at in range({len(SCORED)})]))
     """
-    return dict(zip(FORMULAS, json.loads(python(code, cwd=folder)), strict=True))
+    return dict(zip(SCORED, json.loads(python(code, cwd=folder)), strict=True))
 
 
-@pytest.mark.parametrize("formula", FORMULAS)
+@pytest.mark.parametrize("formula", SCORED)
 def test_duckdb_and_sqlite_give_the_fits_own_predictions(formula, in_plain_duckdb):
     fit = regfuncs.fit(formula, data=rows())
     expected = fit.predict(new_rows())
@@ -106,8 +108,10 @@ def test_sql_and_python_write_the_same_and_nothing_for_no_fit(con):
     assert pickle.loads(pickle.dumps(regfuncs.fit([1], [1]))).to_sql() is None
 
 
-def test_an_unknown_dialect_and_a_formula_too_deep_are_refused(con):
+def test_an_unknown_dialect_and_what_would_be_too_long_are_refused(con):
     with pytest.raises(duckdb.Error, match="dialect is 'oracle'; give one of 'standard', 'sqlite', 'spark'"):
         one(con, f"SELECT regr_expression(regr_fit(y, x), dialect := 'oracle') FROM {BASE}")
     with pytest.raises(regfuncs.InputError, match="nests too many functions"):
         regfuncs.fit("y ~ " + "log1p(" * 20 + "a" + ")" * 20, data=rows()).to_sql()
+    with pytest.raises(regfuncs.InputError, match="absorbs 10,001 levels"):
+        regfuncs.fit("y ~ x | k", data={"y": range(20002), "x": range(20002), "k": [*range(10001)] * 2}).to_sql()

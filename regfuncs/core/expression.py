@@ -9,14 +9,16 @@ from typing import NamedTuple
 from regfuncs.core.design import CALENDARS, CATEGORY, DATE, ONE, Expression, Term
 from regfuncs.core.dialects import Dialect, dialect_named
 from regfuncs.core.encoding import SECONDS_PER_DAY, UNIX_EPOCH_SERIAL, split
-from regfuncs.core.layout import Head
+from regfuncs.core.layout import STRAY, Head
 from regfuncs.core.levels import key_of_level
 from regfuncs.core.model import Model
+from regfuncs.core.restoring import restored
 from regfuncs.errors import InputError
 
 MOST_CANCELLED = 16  # raw terms may be this much larger than y, and lose four bits; beyond it they are centred
 LONGEST = 1 << 22  # characters in one term. log1p repeats its operand, so nesting it multiplies them
-_ROUNDING, STRAY = 2.0**-50, 2.0**-30  # how far a row may be from a collinearity, as `evaluate` allows
+MOST_ABSORBED = 10_000  # levels; an engine tries them one by one for each row
+_ROUNDING = 2.0**-50
 
 Cell = tuple[tuple[int, int], ...]  # as a Term's levels
 
@@ -27,9 +29,10 @@ class Summand(NamedTuple):
 
 
 def expression(model: Model, dialect: str = "standard") -> str | None:
-    writer = _Writer(model, dialect_named(dialect))
+    spelling = dialect_named(dialect)
     if math.isnan(model.words[Head.rank]):
         return None
+    writer = (_AbsorbedWriter if model.has_absorbed else _Writer)(model, spelling)
     fitted = _sum(writer.fitted())
     undefined = [*writer.outside, *writer.breaks()]
     if not undefined:
@@ -54,7 +57,7 @@ def _sum(summands: Sequence[Summand]) -> str:
 class _Writer:
     def __init__(self, model: Model, dialect: Dialect) -> None:
         self.model, self.dialect, self.design = model, dialect, model.design
-        self.terms, self.kinds = self.design.terms(), model.input_kinds
+        self.terms, self.kinds, self.variables = self.design.terms(), model.input_kinds, self.design.variables
         self.outside: dict[str, None] = {}  # tests for a function's domain, the innermost first: engines raise errors
         offsets = model.offsets
         self.centres = self._wides(offsets.centres, offsets.pivots - offsets.centres)
@@ -86,10 +89,12 @@ class _Writer:
                 parts = [float(abs(share)) * size for share, size in zip(mix, [1.0, *self.sizes], strict=False)]
                 reach = sum(parts[1:])
                 kept = [share * (part >= _ROUNDING * reach) for share, part in zip(mix[:-1], parts, strict=False)]
-                summands = self._linear([*kept, mix[-1]], is_centred=True, is_whole=False)
-                size = " + ".join(f"ABS({_sum([summand])})" for summand in summands)
-                allowed = f" + {_number(_ROUNDING * reach)}" if reach and self.model.degree == 1 else ""
-                yield f"ABS({_sum(summands)}) > {_number(STRAY)} * ({size}){allowed}"
+                yield self._strays([*kept, mix[-1]], _ROUNDING * reach * (self.model.degree == 1))
+
+    def _strays(self, mix: Sequence[Fraction], allowed: float) -> str:
+        summands = self._linear(mix, is_centred=True, is_whole=False)
+        size = " + ".join(f"ABS({_sum([summand])})" for summand in summands)
+        return f"ABS({_sum(summands)}) > {_number(STRAY)} * ({size})" + f" + {_number(allowed)}" * bool(allowed)
 
     def _linear(self, factors: Sequence[Fraction], is_centred: bool, is_whole: bool) -> list[Summand]:
         """factors[0], and the others times the first terms. `is_whole` keeps zeros, so that any missing input or
@@ -140,7 +145,7 @@ class _Writer:
 
     def _levels(self, index: int) -> tuple[str, list[str]]:
         """What to compare, and each level to compare it with."""
-        variable = self.design.variables[index]
+        variable = self.variables[index]
         name, operand = variable.expression[:2]
         kind = self.kinds[operand] if name == "input" else ""
         if kind == CATEGORY:
@@ -182,6 +187,33 @@ class _Writer:
             return f"({days} - 7 * FLOOR({days} / 7E0))"
         month = f"({self.dialect.month.format(seconds)} - 1)"
         return month if name == "month" else f"FLOOR({month} / 3E0)"
+
+
+class _AbsorbedWriter(_Writer):
+    """Each absorbed level becomes one more term."""
+
+    def __init__(self, model: Model, dialect: Dialect) -> None:
+        super().__init__(model, dialect)
+        self.effects = restored(model).effects
+        if (count := sum(len(factor.nulls) for factor in self.effects.factors)) > MOST_ABSORBED:
+            raise InputError(
+                f"the fit absorbs {count:,} levels, and its SQL can list {MOST_ABSORBED:,}; use regr_predict"
+            )
+        for levels in restored(model).levels:
+            index = len(self.variables)
+            self.variables += (levels.variable._replace(levels=tuple(levels.texts)),)
+            self.terms += [Term("", 0, ONE, ((index, at),)) for at in range(len(levels.texts))]
+        self.centres += [Fraction(0)] * count
+
+    def fitted(self) -> list[Summand]:
+        effects = [Fraction(own) for factor in self.effects.factors for own in factor.effects.reshape(2, -1).sum(0)]
+        return self._linear(self._basis_row(len(self.model.terms) + 1) + effects, is_centred=True, is_whole=True)
+
+    def breaks(self) -> Iterator[str]:
+        allowed, *mix = self.effects.nulls
+        mix += [own * bool(allowed) for factor in self.effects.factors for own in factor.nulls]
+        if any(mix):
+            yield self._strays([Fraction(0), *map(Fraction, mix)], allowed)
 
 
 # Each operation, and then where it is undefined.
