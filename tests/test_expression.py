@@ -81,6 +81,18 @@ def test_any_label_stays_text(labels):
     agree(in_sqlite(fit.to_sql("sqlite"), {"g": labels}), means)
 
 
+@pytest.mark.parametrize(
+    ("curve", "y", "expected"),
+    [
+        ("exponential", [6, 12, 48], [768, 3]),
+        ("power", [3, 12, 48], [192, None]),
+        ("logarithmic", [5, 7, 9], [11, None]),
+    ],
+)
+def test_a_curve_is_on_ys_own_scale(curve, y, expected):
+    agree(in_sqlite(regfuncs.fit(y, [1, 2, 4], curve=curve).to_sql("sqlite"), {"x": [8, 0]}), expected)
+
+
 def test_zoned_times_count_in_utc_in_any_session(con):
     con.execute("SET TimeZone = 'Pacific/Auckland'")
     con.execute("CREATE TABLE t AS SELECT to_timestamp(i * 99991) AS d, sin(i) + 9 AS y FROM range(900) r(i)")

@@ -187,6 +187,16 @@ def test_sql_python_files_and_formulas_make_states_that_add_up(con, tmp_path):
     assert repr(total) == "<State of y ~ x with weights, 4 rows>"
 
 
+def test_a_curve_comes_back_to_its_own_scale(con, tmp_path):
+    (tmp_path / "part.csv").write_text("x,sales\n3,24\n")
+    states = [
+        State.from_struct(one(con, "SELECT regr_state(6, 1, curve := 'exponential')")),
+        regfuncs.state([12], [2], curve="exponential"),
+        regfuncs.state("sales ~ x", data=tmp_path / "part.csv", curve="exponential"),
+    ]
+    assert sum(states).finish().predict(5) == close(96)
+
+
 def test_a_files_categories_and_a_large_array(tmp_path):
     (tmp_path / "part.csv").write_text("g,y\na,1\nb,4\nNA,9\na,3\n")
     fit = regfuncs.state("y ~ g", data=tmp_path / "part.csv").finish()
@@ -232,6 +242,7 @@ DATA = {"y": [1, 2, 4], "z": [1, 2, 3], "x": [1, 5, 2], "g": ["a", "b", "a"]}
         ({"y": "y ~ 0 + x"}, "different models"),
         ({"y": "log(y) ~ x"}, "different models"),
         ({"y": "y ~ poly(x, 2)"}, "different models"),
+        ({"curve": "power"}, r"y ~ x \(power\)"),
         ({"weights": "z"}, "y ~ x with weights"),
         ({"data": DATA | {"x": DATA["g"]}}, "x is text in one state and numbers in another"),
         ({"data": DATA | {"x": [dt.date(2020, 1, 1)] * 3}}, "x is dates in one state and numbers in another"),

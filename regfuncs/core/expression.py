@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
+from regfuncs.core.curves import LOGS_Y
 from regfuncs.core.design import CALENDARS, CATEGORY, DATE, ONE, Expression, Term
 from regfuncs.core.dialects import Dialect, dialect_named
 from regfuncs.core.encoding import SECONDS_PER_DAY, UNIX_EPOCH_SERIAL, split
@@ -34,6 +35,7 @@ def expression(model: Model, dialect: str = "standard") -> str | None:
         return None
     writer = (_AbsorbedWriter if model.has_absorbed else _Writer)(model, spelling)
     fitted = _sum(writer.fitted())
+    fitted = f"EXP({fitted})" if model.curve in LOGS_Y else fitted
     undefined = [*writer.outside, *writer.breaks()]
     if not undefined:
         return f"({fitted})"

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from regfuncs.core.curves import check_curve
 from regfuncs.core.design import CATEGORY, Design, from_json
 from regfuncs.core.layout import KIND_LETTERS
 from regfuncs.errors import InputError
@@ -47,11 +48,14 @@ class Heading(NamedTuple):
     def identity(self) -> tuple[Any, ...]:
         """What parts must share. How the formula was spelled is not in it, nor y's name, which SQL does not learn."""
         design = self.design
-        is_bare = design.response.expression[0] == "input" and design.observed[0] not in design.predictors
+        is_column = design.curve or design.response.expression[0] == "input"
+        is_bare = is_column and design.observed[0] not in design.predictors
         return design._replace(formula="", kinds="", response=None if is_bare else design.response), self.weighted  # type: ignore[arg-type]
 
     def __str__(self) -> str:
-        return self.design.formula + " with weights" * self.weighted
+        return (
+            self.design.formula + f" ({self.design.curve})" * bool(self.design.curve) + " with weights" * self.weighted
+        )
 
 
 def check_storable(design: Design) -> None:
@@ -74,6 +78,7 @@ def heading_of(text: str) -> Heading:
         design = heading.design.with_kinds(heading.design.kinds)
         is_whole = len(heading.precisions) == len(orders) == len(design.inputs) and bool(design.predictors)
         is_whole = is_whole and set(heading.precisions) <= set(PRECISIONS) and set(design.kinds) <= set(KIND_LETTERS)
+        check_curve(design.curve)
         hash(heading)
     except FLAWS:
         is_whole = False

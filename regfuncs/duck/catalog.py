@@ -117,7 +117,7 @@ FUNCTIONS = (
         None,
         states.bind_state,
         "The sums from which regr_fit's result follows, to store and merge. Options: weights, intercept := true,"
-        " degree := 1, or a formula for one struct of columns.",
+        " degree := 1, curve, or a formula for one struct of columns.",
         "regr_state(mpg, struct_pack(wt, hp))",
     ),
     Function("regr_merge", "state", None, merging.bind_merge, "States of one model, added up.", "regr_merge(state)"),

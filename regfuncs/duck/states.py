@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from regfuncs.core.curves import with_curve
 from regfuncs.core.design import Design, from_json, of_arguments
 from regfuncs.core.formula import parse
 from regfuncs.core.plan import Options, Plan, check_names, default_names
@@ -20,7 +21,7 @@ from regfuncs.errors import InputError
 
 
 def bind_state(info: Handle, result: Handle, context: Handle) -> None:
-    arguments = Arguments(info, ("weights", "intercept", "degree", "formula"), takes_fit=False)
+    arguments = Arguments(info, ("weights", "intercept", "degree", "curve", "formula"), takes_fit=False)
     options = Options(arguments.boolean("intercept", True), arguments.whole_number("degree", 1))
     if is_formula := "formula" in arguments.named:
         options.check_beside_formula()
@@ -35,6 +36,7 @@ def bind_state(info: Handle, result: Handle, context: Handle) -> None:
         check_names(names or ())
         design = of_arguments("", names or default_names(len(predictors)), options.intercept, options.degree)
         inputs, is_named = [*predictors, y], names is not None
+    design = with_curve(design.with_kinds("".join(own.column.kind for own in inputs)), arguments.optional_text("curve"))
     _bind(info, design, inputs + arguments.weights(), is_named, is_formula)
     set_type(result, context, STATE_SHAPE)
 

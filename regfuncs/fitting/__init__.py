@@ -92,6 +92,7 @@ def state(
     degree: int = 1,
     *,
     data: Any = None,
+    curve: str | None = None,
     **reading: Any,
 ) -> State:
     """The sums of these rows, to store, to add to those of other rows, and then to finish as a fit.
@@ -100,7 +101,7 @@ def state(
     """
     for name in reading.keys() & {"se", "cluster", "order_by", "lags"}:
         raise InputError(f"{name} needs a second reading of the rows, and a state keeps none; use fit")
-    options = Options(intercept, degree)
+    options = Options(intercept, degree, curve=curve)
     source, wanted = choose_source(y, x, weights, None, data, options, reading)
     if isinstance(source, Variables):
         return State(sums_of_variables(source, options)[0])

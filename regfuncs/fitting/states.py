@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from regfuncs.core import pooling
+from regfuncs.core.curves import with_curve
 from regfuncs.core.design import of_arguments
 from regfuncs.core.plan import Options, check_names, default_names
 from regfuncs.core.portable import Sums, heading_of, read_sums
@@ -64,6 +65,7 @@ def sums_of_variables(variables: Variables, options: Options) -> list[Sums]:
     design = variables.design or of_arguments(
         variables.response, names or default_names(count), bool(options.intercept), options.degree
     )
+    design = with_curve(design.with_kinds("".join(own.kind for own in columns[: count + 1])), options.curve)
     gatherer = pooling.Gatherer(design, columns, names is not None, variables.design is not None)
     if not variables.groups:
         return gatherer.gather(columns)
