@@ -124,7 +124,7 @@ def fit_table(table: Table, options: Options, ranges: bool = False) -> list[Grou
         for end in ("min", "max")
     ]
     outputs = [
-        *[_in_utc(name, types[name]) for name in by],
+        *labels_of(table),
         f"[{', '.join(f'{name}::VARCHAR' for name in by)}]",
         table.audit.sql if table.audit else "NULL",
     ]
@@ -143,7 +143,7 @@ def fit_table(table: Table, options: Options, ranges: bool = False) -> list[Grou
         table.audit.verify(results[0][len(by) + 1] if results else None)
 
     groups, predictors = [], design.predictors
-    keys = _keys(table, [row[: len(by)] for row in results])
+    keys = keys_of(table, [row[: len(by)] for row in results])
     if len(set(keys)) < len(keys):  # Python's types cannot tell them apart, as with nanoseconds
         keys = [joined(row[len(by)]) for row in results]
     for key, row in zip(keys, results, strict=True):
@@ -162,7 +162,12 @@ def fit_table(table: Table, options: Options, ranges: bool = False) -> list[Grou
     return sorted(groups, key=lambda group: missing_last(group.key)) if table.keys and is_text else groups
 
 
-def _keys(table: Table, labels: list[tuple[Any, ...]]) -> list[Any]:
+def labels_of(table: Table) -> list[str]:
+    """SQL for the groups' labels, as `keys_of` takes them."""
+    return [_in_utc(name, table.types()[name]) for name in table.columns("g")]
+
+
+def keys_of(table: Table, labels: list[tuple[Any, ...]]) -> list[Any]:
     if not table.selection.by:
         return [None]
     if table.keys:

@@ -26,6 +26,7 @@ class Selection(NamedTuple):
     design: Design | None = None  # the formula's, once the columns are known
     cluster: tuple[str, ...] = ()
     order_by: str | None = None
+    carried: tuple[str, ...] | None = None  # for rows to predict, which have no y: every column's name, once known
 
     def with_design(self, design: Design) -> "Selection":
         y = design.observed[0]
@@ -95,6 +96,8 @@ def choose(
     wanted: Selection, columns: Sequence[str], source: str, numbers: Sequence[int] = (), dates: Sequence[int] = ()
 ) -> Choice:
     """`numbers` and `dates` are the columns from which to take a y or an x that is not named."""
+    if wanted.carried is not None:
+        return _with_every_column(wanted, columns, source)
     design = None
     if wanted.formula:
         others = wanted.weights, *wanted.by, *wanted.cluster, wanted.order_by
@@ -111,6 +114,14 @@ def choose(
     selection = Selection(names["y"], x, names.get("w"), by, wanted.formula, design, cluster, names.get("t"))
     notes = (f"Took {' and '.join(x)} as x and {selection.y} as y{CHOICE_HINT}",) if unnamed else ()
     return Choice(selection, {alias: positions[alias] for alias in selection.aliases()}, notes)
+
+
+def _with_every_column(wanted: Selection, columns: Sequence[str], source: str) -> Choice:
+    """The names stay as the fit spells them. Rows to predict need not have weights."""
+    weights = wanted.weights if wanted.weights and matches(wanted.weights, columns) else None
+    selection = wanted._replace(weights=weights, carried=tuple(columns))
+    positions = {alias: find_column(name, columns, source) for alias, name in selection.aliases().items()}
+    return Choice(selection, positions | numbered("o", range(len(columns))), ())
 
 
 def _spelling(at: int, columns: Sequence[str]) -> str:

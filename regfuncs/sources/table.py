@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import duckdb
 
+from regfuncs.core.layout import MODEL_VERSION
+from regfuncs.core.model import Model
 from regfuncs.duck.types import is_date, is_numeric
 from regfuncs.errors import InputError
 from regfuncs.sources.names import Selection, choose
@@ -29,7 +31,8 @@ class Audit(NamedTuple):
 
 class Table(NamedTuple):
     """`rows` has the columns y, x1…xk and, if they were chosen, w (the weight), k1 and k2 (the clusters), t (the order)
-    and g1…gm (the groups), in the source's order. It is lazy: each query on it reads the source again."""
+    and g1…gm (the groups), in the source's order. Rows to predict have no y, and have every column as written, as
+    o1…on. It is lazy: each query on it reads the source again."""
 
     rows: duckdb.DuckDBPyRelation
     selection: Selection  # with the names as the source spells them
@@ -56,6 +59,11 @@ def literal(text: str) -> str:
 def unnested(values: Sequence[Any], kind: str) -> str:
     """SQL for a column of these values. As one JSON literal, a million of them parse in a moment."""
     return f"unnest({literal(json.dumps(values))}::JSON::{kind}[])"
+
+
+def stored_literal(model: Model) -> str:
+    """SQL for a fit's `model` field."""
+    return f"{{'version': {MODEL_VERSION}, 'terms': {literal(model.text)}, 'numbers': unhex('{model.numbers.hex()}')}}"
 
 
 def path_literal(path: Path) -> str:

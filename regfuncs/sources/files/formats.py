@@ -58,7 +58,7 @@ def with_file(
     _refuse(options, ("separator", "encoding", "rows"), f"{source} is {'Parquet' if is_parquet else 'JSON'}")
     if is_parquet:
         relation, names = records.parquet_columns(connection, path)
-        if options == ReadOptions():
+        if options in (ReadOptions(), ReadOptions(totals="keep")):
             with contextlib.suppress(TextColumnError):
                 table = select(relation, wanted, source, names)
                 if not records.has_numbers_as_text(table):

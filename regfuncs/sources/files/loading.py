@@ -29,7 +29,7 @@ def load(connection: duckdb.DuckDBPyConnection, rules: Rules, grid: Grid) -> Tab
     notes = [*loaded.leave_out_text(), *loaded.leave_out_totals()]
     loaded.refuse_doubts()
     notes += [note for alias in rules.groups for note in loaded.respell(alias)]
-    rows = loaded.data.project(", ".join([*loaded.readings, *rules.groups]))
+    rows = loaded.data.project(", ".join([*loaded.readings, *rules.groups, *rules.carried]))
     keys = functools.partial(spellings.keys, options=rules.options)
     return Table(
         rows, rules.layout.choice.selection, rules.layout.source, notes_of(rules, loaded.readings, notes), keys
@@ -61,10 +61,10 @@ class _Loaded:
         self.data = connection.sql(f"SELECT rowid AS at_row, * FROM cells WHERE kind = {Kind.DATA}")
 
     def _query(self) -> str:
-        rules, end = self.rules, max(self.rules.columns.values())
+        rules, end = self.rules, max(self.rules.columns.values(), default=0)
         left = sorted(at for at in {*rules.labels, *rules.columns.values()} if at <= end)
         unread = ", ".join(f"if({alias}_odd, c{at}, NULL)" for alias, at in rules.columns.items())
-        outputs = [*self.readings, *rules.groups, "kind", "width::INTEGER AS width"]
+        outputs = [*self.readings, *rules.groups, *rules.carried, "kind", "width::INTEGER AS width"]
         outputs += [f"CASE WHEN is_unread THEN [{unread}] END AS unread", f"{rules.label(left, True)} AS label"]
         outputs += [f"{rules.label([at for at in rules.labels if at > end], True)} AS aside"]
         return f"SELECT {', '.join(outputs)} FROM ({rules.query(self.grid, self.readings)})"
@@ -161,7 +161,7 @@ class _Loaded:
         doubts: list[Doubt] = [doubt for reading in self.readings.values() for doubt in reading.doubts]
         numbers = [alias for alias, reading in self.readings.items() if not reading.is_date]
         conditions = ", ".join(doubt.condition for doubt in doubts)
-        ((extents, holding),) = self.data.aggregate(f"{extents_sql(numbers)}, [{conditions}]").fetchall()
+        ((extents, holding, _),) = self.data.aggregate(f"{extents_sql(numbers)}, [{conditions}], count(*)").fetchall()
         for doubt, holds in zip(doubts, holding, strict=True):
             if holds and doubt.condition == "true":
                 raise InputError(doubt.message)

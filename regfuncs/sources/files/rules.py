@@ -54,12 +54,15 @@ class Rules:
         numbers = {alias: name for alias, name in selection.variables().items() if alias not in self.categories}
         self.places = {alias: Place(name, layout.source) for alias, name in numbers.items()}
         self.columns = {alias: positions[alias] for alias in self.places}
-        self.groups = {alias: at for alias, at in positions.items() if alias not in self.places}  # and categories
+        self.carried = {alias: at for alias, at in positions.items() if alias[0] == "o"}
+        self.groups = {
+            alias: positions[alias] for alias in selection.aliases() if alias not in self.places
+        }  # or levels
         self.code_numbers = [number for code in options.codes if (number := _as_number(code)) is not None]
 
         others = [at for at in range(len(layout.titles)) if at not in self.columns.values()]
         self.kinds = {at: usual_kind(layout.cells(at)) for at in {0, *others[:50], *self.groups.values()}}
-        named = [at for at in others[:50] if layout.titles[at] or not at or at < max(self.columns.values())]
+        named = [at for at in others[:50] if layout.titles[at] or not at or at < max(self.columns.values(), default=0)]
         filled = [at for at in named if any(layout.cells(at))]
         texts = [at for at in named if self.kinds[at] == "text"]
         self.labels = sorted(
@@ -114,7 +117,7 @@ class Rules:
             at
             for at, own in marks.items()
             if own == mark
-            and at not in self.groups.values()
+            and at not in (*self.groups.values(), *self.carried.values())
             and all(cell.isalpha() and is_missing(cell) and not self.groups for cell in others[at])  # NA is a label
         ]
         if self.options.codes or SIGNS[mark] == self.separator or any(is_value(self.layout.titles[at]) for at in marks):
@@ -123,12 +126,14 @@ class Rules:
 
     def query(self, grid: Grid, readings: dict[str, Reading]) -> str:
         """With the grid's columns, the Table's, `width`, `kind`, `is_unread` and `is_complete`."""
-        guesses = ", ".join(f"{reading.guess} AS {alias}_guess" for alias, reading in readings.items())
-        values = ", ".join(f"{reading.sql} AS {alias}_read" for alias, reading in readings.items())
+        guesses = "".join(f", {reading.guess} AS {alias}_guess" for alias, reading in readings.items())
+        values = "".join(f", {reading.sql} AS {alias}_read" for alias, reading in readings.items())
         cells = ", ".join(f"c{at}" for at in self.positions)
-        rows = f"SELECT *, {values} FROM (SELECT {cells}, {grid.width} AS width, {guesses} FROM {grid.sql})"
+        rows = f"SELECT *{values} FROM (SELECT {cells}, {grid.width} AS width{guesses} FROM {grid.sql})"
 
-        outputs = [f"c{at} AS {alias}" for alias, at in self.groups.items() if alias not in self.categories]
+        outputs = [
+            f"c{at} AS {alias}" for alias, at in (self.groups | self.carried).items() if alias not in self.categories
+        ]
         for alias in self.categories:
             cell, marks = f"c{self.groups[alias]}", (*missing_levels(self.options)[:1], *self.options.codes)
             tests = " AND ".join(f"{cell} <> {literal(mark)}" for mark in marks)
@@ -142,7 +147,7 @@ class Rules:
                 f"CASE WHEN {is_code} THEN NULL ELSE {alias}_read END AS {alias}",
                 f"CASE WHEN {is_code} OR {alias}_read IS NOT NULL THEN false ELSE NOT ({is_absent}) END {alias}_odd",
             ]
-        is_unread = " OR ".join(f"{alias}_odd" for alias in readings)
+        is_unread = " OR ".join(f"{alias}_odd" for alias in readings) or "false"
         rows = f"SELECT *, {', '.join(outputs)} FROM ({rows})"
         return f"SELECT *, {is_unread} AS is_unread, ({self._kind()})::TINYINT AS kind FROM ({rows})"
 

@@ -26,7 +26,7 @@ def stream(connection: duckdb.DuckDBPyConnection, rules: Rules, grid: Grid) -> T
         f"CASE WHEN kind <> {Kind.DATA} OR is_unread THEN error('irregular') WHEN {rules.is_unlabelled()} THEN true"
         f" WHEN {rules.label(rules.labels, with_weak=False)} IS NULL THEN true ELSE error('irregular') END"
     )
-    outputs = ", ".join([*readings, *rules.groups])
+    outputs = ", ".join([*readings, *rules.groups, *rules.carried])
     rows = connection.sql(f"SELECT {outputs} FROM ({rules.query(grid, readings)}) WHERE {is_regular}")
     numbers = [alias for alias, reading in readings.items() if not reading.is_date]
 

@@ -1,0 +1,84 @@
+"""A file of new rows, streamed to CSV with their predictions."""
+
+import csv
+import dataclasses
+import io
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import duckdb
+
+from regfuncs.core.layout import OUTPUT_FIELDS, Output
+from regfuncs.core.model import Model
+from regfuncs.core.names import label_text
+from regfuncs.fitting.groups import Group, keys_of, labels_of
+from regfuncs.sources.files.cells import NATIVE
+from regfuncs.sources.files.options import ReadOptions
+from regfuncs.sources.names import Selection
+from regfuncs.sources.opening import with_table
+from regfuncs.sources.table import Table, literal, stored_literal
+
+FIELDS = OUTPUT_FIELDS[Output.INTERVAL]
+
+
+def score_file(
+    name: str, fitted: Selection, groups: Sequence[Group], reading: ReadOptions, level: float, target: BinaryIO
+) -> tuple[str, ...]:
+    """Write each row as it is, and then `regr_interval`'s fields from its group's fit. Returns the notes on the file.
+
+    `fitted` and `reading` are those of the fit. What they say of cells holds here too, but not what they say of layout.
+    """
+    model = groups[0].fit.model
+    wanted = Selection(None, model.predictors, fitted.weights, fitted.by, design=model.design, carried=())
+    layout: dict[str, Any] = dict.fromkeys(("sheet", "rows", "separator", "encoding"))
+    with tempfile.TemporaryDirectory(prefix="regfuncs-") as folder:
+        path = Path(folder, "scored.csv")  # a failure part-way then prints no half of a table
+
+        def write(table: Table) -> Table:
+            _scored(table, _models(table, groups), level).write_csv(str(path), header=False)
+            return table
+
+        table = with_table(name, wanted, dataclasses.replace(reading, totals="keep", **layout), write)
+        csv.writer(header := io.StringIO(), lineterminator="\n").writerow([*(table.selection.carried or ()), *FIELDS])
+        target.write(header.getvalue().encode(errors="replace"))
+        with path.open("rb") as written:
+            shutil.copyfileobj(written, target)
+    return table.notes
+
+
+def _identity(table: Table) -> str:
+    return f"[{', '.join(f'{name}::VARCHAR' for name in table.columns('g'))}]::VARCHAR"
+
+
+def _models(table: Table, groups: Sequence[Group]) -> list[tuple[str, Model]]:
+    """Each of the new rows' groups that has a fit, as text. The same pass checks what the reader took on trust."""
+    by, audit, types = table.columns("g"), table.audit, table.types()
+    if not by and not audit:
+        return [("", groups[0].fit.model)]
+    levels = [f"list(DISTINCT {name})" for name in table.columns("x") if audit and types[name] == "varchar"]
+    outputs = [_identity(table), audit.sql if audit else "NULL", f"[{', '.join(levels)}]", *labels_of(table)]
+    found = table.rows.aggregate(", ".join(outputs), ", ".join(by)).fetchall()
+    if audit:
+        audit.verify(found[0][1] if found else None)
+        for at in range(len(levels)):
+            audit.verify_levels({level for row in found for level in row[2][at] or ()} - {None})
+    models = {group.label: group.fit.model for group in groups}
+    labels = map(label_text, keys_of(table, [row[3:] for row in found]))
+    return [(row[0], models[label]) for row, label in zip(found, labels, strict=True) if label in models]
+
+
+def _scored(table: Table, models: list[tuple[str, Model]], level: float) -> duckdb.DuckDBPyRelation:
+    arguments = [*table.columns("x"), f"level := {float(level)!r}", *["weights := w" for _ in table.columns("w")]]
+    rows, model = table.rows, stored_literal(models[0][1]) if models else "NULL"
+    is_joined = bool(table.columns("g") and models)
+    if is_joined:
+        pairs = ", ".join(f"({literal(identity)}, {stored_literal(own)})" for identity, own in models)
+        model = f"(SELECT model FROM (VALUES {pairs}) fits(identity, model) WHERE identity = {_identity(table)})"
+        rows = rows.project("*, row_number() OVER () AS number")
+    rows = rows.project(f"*, regr_interval({model}, {', '.join(arguments)}) AS found")
+    types = table.types()
+    cells = [f"ltrim({name}, '{NATIVE}')" if types[name] == "varchar" else name for name in table.columns("o")]
+    return (rows.order("number") if is_joined else rows).project(", ".join([*cells, "found.*"]))
