@@ -4,6 +4,7 @@ import html
 import json
 import math
 import unicodedata
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -13,14 +14,14 @@ from regfuncs.core.equation import format_number
 from regfuncs.core.hypotheses import summary
 from regfuncs.core.names import label_text
 from regfuncs.core.solution import Solution
-from regfuncs.tables import Cell, Grid
+from regfuncs.tables import Cell, Findings, Grid
 
 Fits = Mapping[Any, Solution]  # by each group's key
-Predictions = Sequence[Sequence[Mapping[str, Any]]]  # for each group, at each point
 
 UNDEFINED = "n/a"
 MOST_WRITTEN = 12  # terms in an equation; with more, a summary leads with the formula
 MOST_SUMMARIES = 5  # more groups get a line each
+_NONE = Findings()
 
 
 def printable(text: str) -> str:
@@ -64,7 +65,7 @@ def grid_html(grid: Grid) -> str:
     return f"<table><caption>{html.escape(grid.title)}</caption>{head}<tbody>{body}</tbody></table>"
 
 
-def _lead(fit: Solution) -> list[str]:
+def _lead(fit: Solution, findings: Findings = _NONE) -> list[str]:
     predictors, equation = fit.model.predictors, fit.equation()
     meanings = [f"y is {fit.response}"] * (fit.response != "y" and str(equation).startswith("y = "))
     calls_it_x = not fit.model.recipe or bool(fit.curve and fit.is_line)
@@ -73,14 +74,15 @@ def _lead(fit: Solution) -> list[str]:
     if fit.model.recipe and len(fit.model.terms) > MOST_WRITTEN:
         equation, where = fit.formula, None
     lines = [
-        sentences.trend_sentence(fit),
+        sentences.trend_sentence(fit, findings.level),
         equation,
         where,
-        sentences.curve_sentence(fit),
+        sentences.curve_sentence(fit, findings.level),
         sentences.scale_sentence(fit),
         tables.baselines_sentence(fit),
         tables.absorbed_sentence(fit),
         tables.errors_sentence(fit),
+        sentences.verdict_sentence(findings.verdict),
         tables.caveat(fit),
         tables.units_sentence(fit),
         tables.rows_sentence(fit),
@@ -89,50 +91,67 @@ def _lead(fit: Solution) -> list[str]:
     return [printable(line) for line in lines if line]
 
 
-def _grids(fit: Solution) -> list[Grid]:
-    return tables.summary_tables(fit) if fit.df is not None else []
+def _grids(fit: Solution, findings: Findings = _NONE) -> list[Grid]:
+    summaries = tables.summary_tables(fit, findings.level) if fit.df is not None else []
+    return summaries + tables.findings_tables(fit, findings)
 
 
-def summary_text(fit: Solution) -> str:
-    return "\n\n".join(["\n".join(_lead(fit)), *map(grid_text, _grids(fit))])
+def summary_text(fit: Solution, findings: Findings = _NONE) -> str:
+    return "\n\n".join(["\n".join(_lead(fit, findings)), *map(grid_text, _grids(fit, findings))])
 
 
-def groups_text(fits: Fits, by: Sequence[str], predictions: Predictions) -> str:
-    """Each group's summary and predictions, or with many groups a line for each, and then the notes on the source."""
+def groups_text(fits: Fits, by: Sequence[str], findings: Sequence[Findings]) -> str:
+    """Each group's summary and findings, or with many groups a line for each, and then the notes on the source."""
     if len(fits) > MOST_SUMMARIES:
-        labelled = [(label_text(key), fit) for key, fit in fits.items()]
-        return f"{grid_text(tables.groups_table(', '.join(by), labelled, predictions))}\n\n{brief_text(fits)}"
+        return _many_groups_text(fits, ", ".join(by), findings)
     parts = []
-    for (key, fit), predicted in zip(fits.items(), predictions, strict=True):
+    for (key, fit), found in zip(fits.items(), findings, strict=True):
         if by:
             parts.append(printable(f"== {', '.join(by)}: {label_text(key)} =="))
-        parts.append(summary_text(replace(fit, notes=()) if by else fit))
-        parts += [grid_text(tables.predictions_table(predicted))] if predicted else []
+        parts.append(summary_text(replace(fit, notes=()) if by else fit, found))
     return "\n\n".join([*parts, *map(printable, fit.notes if by else ())])
 
 
-def brief_text(fits: Fits) -> str:
+def _many_groups_text(fits: Fits, by: str, findings: Sequence[Findings]) -> str:
+    labelled = [(label_text(key), fit) for key, fit in fits.items()]
+    stacked: dict[str, Grid] = {}
+    for (label, fit), found in zip(labelled, findings, strict=True):
+        for title, header, rows in tables.findings_tables(fit, found._replace(predictions=())):
+            stacked.setdefault(title, Grid(title, (by, *header), [])).rows.extend((label, *row) for row in rows)
+    grids = [tables.groups_table(by, labelled, [found.predictions for found in findings]), *stacked.values()]
+    verdicts = Counter(filter(None, (sentences.verdict_sentence(found.verdict) for found in findings)))
+    warnings = [printable(f"In {count:,} of the groups: {text}") for text, count in verdicts.items()]
+    return "\n\n".join([*map(grid_text, grids), "\n".join([brief_text(fits), *warnings])])
+
+
+def brief_text(fits: Fits, findings: Findings = _NONE) -> str:
     """A fit's summary without its tables, or a count of the groups and their rows."""
     first = next(iter(fits.values()))
     if len(fits) == 1:
-        return "\n".join(_lead(first))
+        return "\n".join(_lead(first, findings))
     used, skipped = (sum(getattr(fit, count) or 0 for fit in fits.values()) for count in ("n", "n_skipped"))
     counts = f"{len(fits):,} groups: {used:,} rows used, {skipped:,} skipped for a missing value."
     errors = first.model.errors and f"Standard errors are {tables.errors_name(first, with_lags=False)}."
     return "\n".join(printable(line) for line in (counts, errors, tables.units_sentence(first), *first.notes) if line)
 
 
-def groups_json(fits: Fits, by: Sequence[str], predictions: Predictions) -> str:
+def groups_json(fits: Fits, by: Sequence[str], findings: Sequence[Findings]) -> str:
     """An object with the fit's fields, or with `by` a list of them."""
     objects = []
-    for (key, fit), predicted in zip(fits.items(), predictions, strict=True):
+    for (key, fit), found in zip(fits.items(), findings, strict=True):
         fields = {name: value for name, value in fit.to_struct().items() if name != "model"}
-        about = {"y": fit.response, "x": fit.model.predictors, "equation": fit.equation(), "terms": fit.terms()}
+        about = {
+            "y": fit.response,
+            "x": fit.model.predictors,
+            "equation": fit.equation(),
+            "terms": fit.terms(found.level),
+        }
         about |= summary(fit.model)
         group = {"group": _json_key(key)} if by else {}
-        objects.append(
-            group | fields | about | ({"predictions": predicted} if predicted else {}) | {"notes": fit.notes}
-        )
+        asked = {"predictions": found.predictions, "forecast": found.forecast, "inverse": found.inverses}
+        asked = {name: answers for name, answers in asked.items() if answers}
+        warning = sentences.verdict_sentence(found.verdict)
+        objects.append(group | fields | about | {"curve": fit.curve, **asked, "warning": warning, "notes": fit.notes})
     return json.dumps(objects if by else objects[0], indent=2, default=str, allow_nan=False)
 
 

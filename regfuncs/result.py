@@ -19,6 +19,7 @@ from regfuncs.render import summary_html, summary_text
 from regfuncs.sources.arrays import as_floats, check_indexes, check_lengths, is_scalar, to_column
 from regfuncs.sources.predictors import column_names, match_predictors, pick_named
 from regfuncs.sources.variables import is_frame
+from regfuncs.tables import Findings
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -78,7 +79,7 @@ class Fit(Solution):
             raise InputError("plot needs the rows in memory: y and x, or a frame. For a file, use regfuncs fit --plot")
         if x is None and isinstance(weights, str):
             (weights,) = pick_named(y, [weights]).values()
-        return one_fit(Subject(self, self._rows(Output.INFLUENCE, x, y, weights)[0], level))
+        return one_fit(Subject(self, self._rows(Output.INFLUENCE, x, y, weights)[0], Findings(level)))
 
     def worked(self, y: Any, x: Any) -> Worked:
         """The textbook's table, its totals and the steps to the line, for the rows that were fitted."""

@@ -3,6 +3,7 @@
 A cell is text, a number, None for an undefined statistic, or "" where the layout has nothing.
 """
 
+import datetime as dt
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 from regfuncs.core.absorbed import level_counts
 from regfuncs.core.covariance import covariance_of
 from regfuncs.core.design import inputs_in
+from regfuncs.core.diagnostics import Verdict
 from regfuncs.core.layout import Section
 from regfuncs.core.model import defined
 from regfuncs.core.solution import Solution
@@ -23,6 +25,19 @@ class Grid(NamedTuple):
     title: str
     header: tuple[str, ...]  # empty for a list of labelled values
     rows: list[tuple[Cell, ...]]
+
+
+Answers = Sequence[Mapping[str, Any]]  # from `predict_at` or `invert_at`
+
+
+class Findings(NamedTuple):
+    """What was asked of a fit, and what its residuals say."""
+
+    level: float = 0.95
+    predictions: Answers = ()
+    forecast: Answers = ()
+    inverses: Answers = ()
+    verdict: Verdict = Verdict()
 
 
 CONSTANT_X = " has the same value in every row, so no slope can be found."
@@ -102,12 +117,12 @@ def terms_table(fit: Solution, level: float = 0.95) -> Grid:
     return Grid("Coefficients", header, rows)
 
 
-def summary_tables(fit: Solution) -> list[Grid]:
+def summary_tables(fit: Solution, level: float = 0.95) -> list[Grid]:
     has_categories = fit.model.recipe and fit.model.design.categories
     return [
         statistics_table(fit),
         anova_table(fit),
-        terms_table(fit),
+        terms_table(fit, level),
         *([effects_table(fit)] if has_categories else []),
     ]
 
@@ -254,8 +269,27 @@ def effects_table(fit: Solution) -> Grid:
     return Grid("Effects, each after the others", ("", "df", "SS", "F", "P-value", "VIF"), rows)
 
 
-def predictions_table(predictions: Sequence[Mapping[str, Any]]) -> Grid:
-    """From `predictions.predict_at`'s results."""
+def findings_tables(fit: Solution, findings: Findings) -> list[Grid]:
+    intervals = f", with {100 * findings.level:g}% intervals"
+    grids = [
+        _predictions_table("Predictions" + intervals, findings.predictions),
+        _predictions_table("Forecast" + intervals, [{**step, "extrapolation": False} for step in findings.forecast]),
+        _inverses_table(fit, "Inverse predictions" + intervals, findings.inverses),
+    ]
+    return [grid for grid in grids if grid.rows]
+
+
+def _inverses_table(fit: Solution, title: str, inverses: Answers) -> Grid:
+    rows: list[tuple[Cell, ...]] = []
+    for found in inverses:
+        lacks_weight = fit.model.is_weighted and found["se"] is None and fit.sigma is not None
+        remarks = ["extrapolation"] * found["extrapolation"] + ["an interval needs weights=W"] * lacks_weight
+        values = [str(own) if isinstance(own, dt.date) else own for own in map(found.get, INVERSE_TITLES)]
+        rows.append((str(found["y"]), found["replicates"], *values, found["reason"] or ", ".join(remarks)))
+    return Grid(title, (fit.response, "Replicates", fit.model.predictors[0], "SE", "Lower", "Upper", ""), rows)
+
+
+def _predictions_table(title: str, predictions: Answers) -> Grid:
     rows: list[tuple[Cell, ...]] = [
         (
             *map(str, prediction["x"].values()),
@@ -264,12 +298,10 @@ def predictions_table(predictions: Sequence[Mapping[str, Any]]) -> Grid:
         )
         for prediction in predictions
     ]
-    return Grid("Predictions, with 95% intervals", (*predictions[0]["x"], *INTERVAL_TITLES.values(), ""), rows)
+    return Grid(title, (*(predictions[0]["x"] if rows else ()), *INTERVAL_TITLES.values(), ""), rows)
 
 
-def groups_table(
-    by: str, groups: Sequence[tuple[str, Solution]], predictions: Sequence[Sequence[Mapping[str, Any]]]
-) -> Grid:
+def groups_table(by: str, groups: Sequence[tuple[str, Solution]], predictions: Sequence[Answers]) -> Grid:
     """A row for each labelled fit, with its fitted value at each point."""
     first = groups[0][1]
     names = list(dict.fromkeys(name for _, fit in groups for name in fit.estimates))  # groups may differ in levels

@@ -1,5 +1,6 @@
 """`regfuncs fit` and `regfuncs report`."""
 
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -7,14 +8,18 @@ from typing import Any
 import click
 
 from regfuncs import render
-from regfuncs.core.plan import Options
+from regfuncs.cli import plots
+from regfuncs.core.curves import CURVES
+from regfuncs.core.plan import Options, check_level
+from regfuncs.duck.types import is_date
 from regfuncs.errors import InputError
+from regfuncs.fitting.findings import findings_of
 from regfuncs.fitting.groups import by_key, fit_table
-from regfuncs.fitting.predictions import predict_at
+from regfuncs.fitting.scoring import score_file
 from regfuncs.sources.files.options import CHOICES, ReadOptions
 from regfuncs.sources.names import Selection, of_formula
 from regfuncs.sources.opening import with_table
-from regfuncs.sources.points import parse_point
+from regfuncs.sources.table import Table
 
 
 def _single(*flags: str, default: Any = None, **settings: Any) -> Callable[..., Any]:
@@ -41,6 +46,7 @@ _MODEL_OPTIONS = (
     _single("--weights", metavar="COL", help="A column of weights."),
     click.option("--no-intercept", is_flag=True, help="Force the line through the origin."),
     _single("--degree", metavar="N", type=int, default=1, help="Fit a polynomial of this degree in one x."),
+    _single("--curve", type=click.Choice(CURVES), help="Fit this trendline, by least squares on the logs."),
     _single("--se", metavar="KIND", help="The standard errors: classical, robust, hc0 to hc3, or newey_west."),
     click.option("--cluster", metavar="COL", multiple=True, help="Cluster the errors by this column, or by two."),
     _single("--order-by", metavar="COL", help="The order of a series, for Newey-West errors. Default: the file's."),
@@ -52,6 +58,16 @@ _MODEL_OPTIONS = (
         help="Predict at X: a number, an ISO date, or for several predictors a=1,b=2. Repeat it for more."
         " A weighted fit's interval for a new value needs weights=W too.",
     ),
+    _single("--forecast", metavar="N", type=int, help="Predict the next N steps of a date or an evenly spaced x."),
+    click.option(
+        "--inverse",
+        metavar="Y",
+        multiple=True,
+        help="Find the x that gives Y, as from a standard curve. Repeat it for more."
+        " After Y may come ,replicates=N and, for a weighted fit's interval, ,weights=W.",
+    ),
+    _single("--replicates", metavar="N", type=click.IntRange(1), default=1, help="Each Y is the mean of N readings."),
+    _single("--level", metavar="P", type=float, default=0.95, help="The intervals' confidence level. Default: 0.95."),
     _single("--sheet", metavar="NAME", help="The sheet of a workbook to read."),
     _single("--rows", metavar="FIRST:LAST", help="The header's row (0 for none) and the last row. Either will do."),
     _single("--separator", metavar="CHAR", help="What separates the cells: a character, tab or space."),
@@ -67,6 +83,7 @@ _MODEL_OPTIONS = (
     _choice("totals", "Keep or drop every row that is labelled as a total or may be one."),
     _choice("labels", "Keep groups such as north and North apart."),
 )
+_REQUESTS = "level", "predict", "forecast", "inverse", "replicates"
 
 
 def _model_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -76,7 +93,10 @@ def _model_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _parsed(given: dict[str, Any]) -> tuple[Selection, ReadOptions, Options]:
-    options = Options(not given["no_intercept"], given["degree"], se=given["se"], lags=given["lags"])
+    options = Options(
+        not given["no_intercept"], given["degree"], se=given["se"], lags=given["lags"], curve=given["curve"]
+    )
+    check_level(given["level"])
     others = {name: given[name] for name in ("weights", "by", "cluster", "order_by")}
     wanted = Selection(given["y"], given["x"], **others)
     if given["formula"] is not None:
@@ -90,7 +110,10 @@ def _parsed(given: dict[str, Any]) -> tuple[Selection, ReadOptions, Options]:
 @click.command()
 @_model_options
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables.")
-def fit(file: str, as_json: bool, predict: tuple[str, ...], **given: Any) -> None:
+@_single("--predict-file", metavar="NEW", help="Print NEW's rows as CSV with their predictions, instead of tables.")
+@_single("--plot", metavar="OUT.png", type=Path, help="Draw the fit and its residual checks, as PNG, SVG or PDF.")
+@click.option("--force", is_flag=True, help="Replace OUT.png if it exists.")
+def fit(file: str, as_json: bool, predict_file: str | None, plot: Path | None, force: bool, **given: Any) -> None:
     """Fit FILE and print a summary.
 
     FILE is delimited text, Parquet, JSON Lines or a workbook, or - for standard input.
@@ -98,14 +121,30 @@ def fit(file: str, as_json: bool, predict: tuple[str, ...], **given: Any) -> Non
     A file with exactly two numeric columns needs no -y or -x: the first is x and the second y.
     """
     wanted, reading, options = _parsed(given)
-    by, groups = with_table(
-        file, wanted, reading, lambda table: (table.selection.by, fit_table(table, options, bool(predict)))
-    )
-    if not groups:
-        raise InputError(f"{file} has no rows")
-    points = [parse_point(text, groups[0].fit) for text in predict]
-    predictions = [[predict_at(point, group.fit) for point in points] for group in groups]
-    click.echo((render.groups_json if as_json else render.groups_text)(by_key(groups), by, predictions))
+    asked = {name: given[name] for name in _REQUESTS}
+    if predict_file is not None and (as_json or asked["predict"] or asked["inverse"] or asked["forecast"] is not None):
+        raise InputError(
+            "--predict-file prints only its own CSV; leave out --json, --predict, --forecast and --inverse"
+        )
+    if plot:
+        plots.check_target(plot, force)
+
+    def read(table: Table) -> tuple[Any, ...]:
+        has_dates = any(is_date(table.types()[name]) for name in table.columns("x"))  # a trend is told at the last
+        if not (groups := fit_table(table, options, ranges=bool(has_dates or asked["predict"] or asked["inverse"]))):
+            raise InputError(f"{file} has no rows")
+        return table.selection, groups, findings_of(table, groups, **asked), plot and plots.rows_to_draw(table, groups)
+
+    selection, groups, findings, rows = with_table(file, wanted, reading, read)
+    if plot:
+        plots.save_plot(plot, groups, rows, findings)
+    if predict_file is None:
+        click.echo((render.groups_json if as_json else render.groups_text)(by_key(groups), selection.by, findings))
+        return
+    notes = score_file(predict_file, selection, groups, reading, asked["level"], sys.stdout.buffer)
+    click.echo(render.brief_text(by_key(groups), findings[0]), err=True)
+    for note in notes:
+        click.echo(render.printable(f"{predict_file}: {note}"), err=True)
 
 
 @click.command()

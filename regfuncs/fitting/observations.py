@@ -29,10 +29,25 @@ def used_rows(table: Table, groups: Sequence[Group]) -> duckdb.DuckDBPyRelation:
     return rows.project(f"*, (SELECT place FROM ({wanted}) WHERE identity = {own}) AS place").filter("place NOT NULL")
 
 
-def fetch_rows(table: Table, groups: Sequence[Group], chosen: duckdb.DuckDBPyRelation) -> list[Rows]:
-    """For each group, its part of `chosen`, which is some of `used_rows`."""
-    kinds = table.types()
-    outputs = [f"{name}::VARCHAR AS {name}" if kinds[name] == "enum" else name for name in table.selection.variables()]
+def first_rows(table: Table, groups: Sequence[Group], count: int) -> list[Rows]:
+    """For each group, the rows that it used among the Table's first so many."""
+    return _fetch(table, groups, table.rows.limit(count), "true")
+
+
+def spread_rows(table: Table, groups: Sequence[Group], most: int) -> list[Rows]:
+    """For each group, the rows that it used; or if there are too many in all, a pseudo-random sample of its share."""
+    counts = [group.fit.n or 0 for group in groups]
+    share = most // len(groups) if sum(counts) > most else most
+    sizes = f"{[max(count, 1) for count in counts]}[place + 1]"
+    return _fetch(table, groups, table.rows, f"hash(number) % {sizes}::UBIGINT < {share}")
+
+
+def _fetch(table: Table, groups: Sequence[Group], rows: duckdb.DuckDBPyRelation, condition: str) -> list[Rows]:
+    """In the source's order. `condition` is on a row's `number` and `place`."""
+    numbered = rows.project("*, row_number() OVER () AS number")
+    chosen = used_rows(table._replace(rows=numbered), groups).filter(condition).order("number")
+    kinds = {name: kind for name, kind in table.types().items() if name[0] in "xyw"}
+    outputs = [f"{name}::VARCHAR AS {name}" if kind == "enum" else name for name, kind in kinds.items()]
     arrays = chosen.project(", ".join([*outputs, "place"])).fetchnumpy()
     order = np.argsort(arrays["place"], kind="stable")
     ends = np.searchsorted(arrays["place"][order], np.arange(1, len(groups)))

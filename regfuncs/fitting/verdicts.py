@@ -7,7 +7,7 @@ import numpy as np
 from regfuncs.core.applying import Rows
 from regfuncs.core.diagnostics import WIDE_FAN, Verdict, judge
 from regfuncs.fitting.groups import Group
-from regfuncs.fitting.observations import fetch_rows, used_rows
+from regfuncs.fitting.observations import first_rows
 from regfuncs.result import Fit
 from regfuncs.sources.observations import observe
 from regfuncs.sources.table import Table
@@ -25,8 +25,7 @@ def verdicts_of(table: Table, groups: Sequence[Group]) -> list[Verdict]:
     """One for each group, from one look at the Table's first rows. A group that has few rows there passes."""
     if not groups:
         return []
-    first = table._replace(rows=table.rows.limit(FIRST_ROWS).project("*, row_number() OVER () AS number"))
-    fetched = fetch_rows(table, groups, used_rows(first, groups).order("number"))
+    fetched = first_rows(table, groups, FIRST_ROWS)
     return [verdict_on(group.fit, rows) for group, rows in zip(groups, fetched, strict=True)]
 
 

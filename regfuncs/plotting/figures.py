@@ -4,13 +4,11 @@ import io
 import math
 import textwrap
 from collections.abc import Mapping
-from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from regfuncs import sentences
 from regfuncs.core.equation import format_number
-from regfuncs.errors import InputError
 from regfuncs.plotting import marks
 from regfuncs.plotting.checks import draw_checks
 from regfuncs.plotting.fitted import draw_fit
@@ -18,8 +16,6 @@ from regfuncs.plotting.subject import Subject
 
 WIDTH, DPI = 11, 130
 LONGEST_TITLE = 120  # characters in a line
-MOST_PANELS = 24
-FORMATS = ".png", ".svg", ".pdf"
 
 
 class Picture(Figure):
@@ -69,12 +65,3 @@ def _counts(subject: Subject) -> str:
     fit, drawn = subject.fit, len(subject.observed)
     counts = f"{fit.n:,} rows" + f", {drawn:,} drawn" * (drawn != fit.n)
     return counts if fit.r2 is None else f"{counts}; r² {format_number(fit.r2, 4)}"
-
-
-def check_target(path: Path, overwrite: bool) -> None:
-    if path.suffix.lower() not in FORMATS:
-        raise InputError(f"the plot's name is {path.name!r}; end it in {' or '.join(FORMATS)}")
-    if not path.parent.is_dir():
-        raise InputError(f"there is no folder {str(path.parent)!r}; create it, or write the plot elsewhere")
-    if path.exists() and not overwrite:
-        raise InputError(f"{str(path)!r} exists; replace it with --force, or give another name")

@@ -13,9 +13,10 @@ from regfuncs.core.levels import level_at
 from regfuncs.core.serials import real_column
 from regfuncs.plotting import marks
 from regfuncs.plotting.marks import BLUE, GREY, INK, ORANGE, SERIES, placed, plain
-from regfuncs.plotting.subject import Answers, Subject
+from regfuncs.plotting.subject import Subject
 from regfuncs.sources.arrays import as_floats
 from regfuncs.sources.points import as_numbers
+from regfuncs.tables import Answers
 
 SMOOTH, MOST_STEPS = 300, 5000  # points on a line
 MOST_LEVELS = 30  # along an axis

@@ -1,8 +1,5 @@
 """What a picture shows: a fit, the rows that it used, and whatever was asked of it."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
-
 import numpy as np
 
 from regfuncs import tables
@@ -12,24 +9,13 @@ from regfuncs.core.solution import Solution
 from regfuncs.errors import InputError
 from regfuncs.sources.observations import Observations, observe
 
-Answers = Sequence[Mapping[str, Any]]  # from `predict_at` or `invert_at`
-
 
 class Subject:
-    def __init__(
-        self,
-        fit: Solution,
-        rows: Rows,
-        level: float = 0.95,
-        predictions: Answers = (),
-        forecast: Answers = (),
-        inverses: Answers = (),
-    ) -> None:
-        check_level(level)
+    def __init__(self, fit: Solution, rows: Rows, findings: tables.Findings) -> None:
+        check_level(findings.level)
         if fit.df is None:
             raise InputError(f"there is nothing to plot. {tables.caveat(fit)}")
-        self.fit, self.level = fit, level
-        self.predictions, self.forecast, self.inverses = predictions, forecast, inverses
+        self.fit, (self.level, self.predictions, self.forecast, self.inverses, _) = fit, findings
         seen = observe(fit.model, rows)
         is_used = np.isfinite(seen.errors)
         if not is_used.any():

@@ -1,0 +1,39 @@
+"""What the command finds out beside each group's fit."""
+
+from collections.abc import Sequence
+
+from regfuncs.fitting.forecasts import forecasts_of
+from regfuncs.fitting.groups import Group
+from regfuncs.fitting.predictions import invert_at, predict_at
+from regfuncs.fitting.verdicts import verdicts_of
+from regfuncs.sources.points import parse_point
+from regfuncs.sources.readings import read_readings
+from regfuncs.sources.table import Table
+from regfuncs.tables import Findings
+
+MOST_JUDGED = 1000  # groups
+
+
+def findings_of(
+    table: Table,
+    groups: Sequence[Group],
+    level: float,
+    predict: Sequence[str],
+    forecast: int | None,
+    inverse: Sequence[str],
+    replicates: int,
+) -> list[Findings]:
+    points = [parse_point(text, groups[0].fit) for text in predict]
+    readings = read_readings(inverse, groups[0].fit, replicates)
+    forecasts = [[]] * len(groups) if forecast is None else forecasts_of(table, groups, forecast)
+    verdicts = verdicts_of(table, groups[:MOST_JUDGED])
+    return [
+        Findings(
+            level,
+            [predict_at(point, group.fit, level) for point in points],
+            [predict_at(point, group.fit, level) for point in steps],
+            [invert_at(reading, group.fit, level) for reading in readings],
+            *verdicts[place : place + 1],
+        )
+        for place, (group, steps) in enumerate(zip(groups, forecasts, strict=True))
+    ]
