@@ -20,6 +20,7 @@ from regfuncs.sources.files.options import CHOICES, ReadOptions
 from regfuncs.sources.names import Selection, of_formula
 from regfuncs.sources.opening import with_table
 from regfuncs.sources.table import Table
+from regfuncs.tables import Findings
 
 
 def _single(*flags: str, default: Any = None, **settings: Any) -> Callable[..., Any]:
@@ -152,12 +153,13 @@ def fit(file: str, as_json: bool, predict_file: str | None, plot: Path | None, f
 @_single("-o", "output", metavar="OUT.xlsx", type=Path, help="Where to write. Default: FILE's name with _report.xlsx.")
 @click.option("--exercise", is_flag=True, help="Write questions and empty cells, with the answers on another sheet.")
 @click.option("--force", is_flag=True, help="Replace OUT.xlsx if it exists.")
-def report(file: str, output: Path | None, exercise: bool, force: bool, predict: tuple[str, ...], **given: Any) -> None:
+def report(file: str, output: Path | None, exercise: bool, force: bool, **given: Any) -> None:
     """Write a workbook that shows how the fit is found, with live formulas and charts."""
     from regfuncs.report.assembly import build_report
     from regfuncs.report.request import Request
 
     path = output or Path(f"{'input' if file == '-' else Path(file.removesuffix('.gz')).stem}_report.xlsx")
-    groups = build_report(path, file, *_parsed(given), Request(predict, exercise=exercise), force)
-    click.echo(render.brief_text(by_key(groups)))
+    request = Request(exercise=exercise, **{name: given[name] for name in _REQUESTS})
+    groups = build_report(path, file, *_parsed(given), request, force)
+    click.echo(render.brief_text(by_key(groups), Findings(request.level)))
     click.echo(f"Wrote {render.printable(str(path))}")

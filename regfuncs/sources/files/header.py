@@ -108,7 +108,7 @@ def _is_subheader(body: Sequence[Row]) -> bool:
     below = [cells[at] for cells in rest for at in at_values if at < len(cells) and is_value(cells[at])]
     are_years = all(map(_YEAR, values)) and not any(re.fullmatch(r"[12]\d{3}(\.\d+)?", cell) for cell in below)
     are_counted = values == [f"({number})" for number in range(1, len(values) + 1)]
-    return all(map(_THOUSANDS, values)) or (len(values) > 1 and (are_years or are_counted))
+    return (bool(values) and all(map(_THOUSANDS, values))) or (len(values) > 1 and (are_years or are_counted))
 
 
 def _values(cells: Sequence[str]) -> frozenset[int]:
