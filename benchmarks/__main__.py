@@ -13,6 +13,7 @@ SUITES = {
         sql.predictors,
         sql.answers,
         models.categories,
+        models.errors,
         programs.arrays,
         programs.commands,
         programs.untidy,

@@ -59,7 +59,7 @@ def _read_call(arguments: Arguments) -> _Call:
     """The fields of one struct are the columns of a `formula`, or in order the inputs of a `design` in JSON. `without`
     has a field for each of the cluster, the order, the group and the weights, named as they were written."""
     cluster, order_by, *others = (
-        arguments.field_names(arguments.named["without"]) if "without" in arguments.named else "kt"
+        arguments.field_names(arguments.named["without"]) if "without" in arguments.named else ["k", "t"]
     )
     labels = list(pair.groups()) if (pair := _PAIR(cluster)) else [cluster]
     written = [*labels, order_by, *others]

@@ -21,7 +21,10 @@ def fits_query(source: str, rows: str, options: str, outputs: str, holds: bool =
     is_whole, is_unordered, has_stage = is_absent("__group"), is_absent("__order"), "typeof(__stage) = 'BLOB'"
     only_whole = is_absent("any_value({'a': __group}).a")
     # A row of its own carries each stage, so that a group whose rows have gone is still finished, and refused.
-    staged = "(SELECT __rows.*, __stage FROM __rows {} UNION ALL BY NAME FROM __first)".format
+    staged = "(SELECT __rows.*, {} AS __stage FROM __rows {} UNION ALL BY NAME FROM __first)".format
+    # A cross product would copy a bare BLOB for every vector of rows, but only points to a list's items.
+    crossed = staged("__list[1]", ", (SELECT [__stage] AS __list FROM __first)")
+    joined = staged("__stage", "JOIN __first ON __rows.__group IS NOT DISTINCT FROM __first.__group")
     return f"""
 WITH __source AS {"MATERIALIZED" * holds} ({source})
 SELECT {outputs} FROM (
@@ -33,11 +36,11 @@ __first AS MATERIALIZED (
 SELECT __group, {{'fit': __stage, 'none': NULL}}[CASE WHEN {has_stage} THEN 'none' ELSE 'fit' END] AS __fit
 FROM __first WHERE NOT {has_stage}
 UNION ALL
-SELECT NULL, {second}) FROM {staged(", __first")}
+SELECT NULL, {second}) FROM {crossed}
 WHERE {has_stage} AND {is_whole} AND {is_unordered}
 HAVING typeof(any_value(__stage)) = 'BLOB' AND {only_whole} AND {is_absent("any_value({'a': __order}).a")}
 UNION ALL
-SELECT __group, {second}) FROM {staged("JOIN __first ON __rows.__group IS NOT DISTINCT FROM __first.__group")}
+SELECT __group, {second}) FROM {joined}
 WHERE {has_stage} AND NOT {is_whole} AND {is_unordered} GROUP BY 1
 UNION ALL
 SELECT __group, {second} ORDER BY __stage IS NULL, __order) FROM (FROM __rows UNION ALL BY NAME FROM __first)
