@@ -3,6 +3,7 @@
 Importing this package gives `regr_fit` and its companions to every DuckDB database that is opened afterwards.
 """
 
+from regfuncs.comparison import table
 from regfuncs.duck.extension import announce, connect, register
 from regfuncs.duck.notebooks import serve_marimo
 from regfuncs.errors import InputError, RegfuncsError, SetupError
@@ -23,6 +24,7 @@ __all__ = [
     "fit_by",
     "register",
     "state",
+    "table",
     "write_report",
 ]
 

@@ -216,13 +216,16 @@ def errors_name(fit: Solution, with_lags: bool = True) -> str:
     return f"robust ({covariance.kind.upper()})" if fit.model.errors else covariance.kind
 
 
+def cluster_counts(fit: Solution) -> str:
+    return " and ".join(f"{count:,}" for count in covariance_of(fit.model).clusters)
+
+
 def errors_sentence(fit: Solution) -> str | None:
     """The kind of standard errors, unless they are classical."""
     if not fit.model.errors or fit.df is None:
         return None
     covariance, detail = covariance_of(fit.model), ""
-    if covariance.clusters:
-        counts = " and ".join(f"{count:,}" for count in covariance.clusters)
+    if counts := cluster_counts(fit):
         detail = f" ({counts} {'cluster' if counts == '1' else 'clusters'})"
     elif covariance.kind == "newey_west":
         detail = f", in the order of {covariance.names[0] if covariance.names else 'the rows'}"

@@ -11,7 +11,7 @@ LAYERS = [
     {"core", "progress"},
     {"duck", "tables", "sentences"},
     {"sources", "render"},
-    {"plotting"},
+    {"plotting", "comparison"},
     {"result"},
     {"fitting"},
     {"report", "excel", "dbt"},
