@@ -68,6 +68,9 @@ RECIPES = {
     "05_outliers": ["cooks_d\n47,191,60.0,"],
     "06_store_and_score": ["city,56.0,54.0,58.0", "rural,76.0,74.0,78.0"],
     "07_cross_check": ["from zero,0.008,0.008,0.64,0.64", "in nanoseconds,0.008,0.00206,0.64,0.334"],
+    "08_ab_test": ["new,1000,2.0,", "returning,1000,0.0,"],
+    "09_price_elasticity": ["coffee,30,-1.5,true", "salt,30,-0.2,false"],
+    "10_two_way_panel": ["margin ~ has_policy | firm + year,3.0,"],
 }
 
 
