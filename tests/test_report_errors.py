@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from helpers import close
-from spreadsheet import formula_count, rows_of, text_of
+from spreadsheet import differences, formula_count, recalculate, results, rows_of, text_of, values_of, write_each
 
 import regfuncs
 
@@ -17,15 +17,96 @@ PANEL["kind"], PANEL["t"] = ["p", "q", "r", "p"] * 10, RNG.permutation(40)
 
 
 def table_of(path):
-    return {row[0]: row[1:] for row in rows_of(path, "Summary") if row}
+    """The rows of the ANOVA and the coefficients, by their labels."""
+    rows = [row for row in rows_of(path, "Summary") if row]
+    return {row[0]: row[1:] for row in reversed(rows[rows.index(["Regression Statistics"]) :])}
 
 
-def test_clustered_errors_are_named_and_shown(tmp_path):
-    path = regfuncs.write_report(tmp_path / "r.xlsx", "y ~ x", data=PANEL, cluster="firm")
+def case(formula, data=PANEL, **options):
+    return {"y": formula, "data": data, **options}
+
+
+def changed(name, value):
+    """With another value in the first row."""
+    return PANEL.assign(**{name: [value, *PANEL[name][1:]]})
+
+
+DATED = PANEL.assign(day=pd.Timestamp("2024-01-01") + pd.to_timedelta(PANEL.t, "D"))
+LIVE = {
+    "hc0": case("y ~ 0 + x + z", se="hc0", predict=(4, 1)),
+    "robust": case("y ~ x", se="robust", predict=9, inverse=5),
+    "hc2": case("y ~ x + kind", se="hc2", weights="w", predict="x=4,kind=q,weights=2"),
+    "hc3": case("y ~ poly(x, 2)", se="hc3", predict=4, inverse=5),
+    "crossed": case("y ~ x * kind", se="hc3"),
+    "cluster": case("y ~ x", cluster="firm", predict=9),
+    "scattered": case("y ~ x + z", cluster="year", weights="w", level=0.9),
+    "newey_west": case("y ~ x", se="newey_west", order_by="t", lags=2),
+    "in_order": {"y": PANEL.y, "x": PANEL.x, "se": "newey_west"},
+    "dated": case("w ~ day", DATED, se="newey_west", order_by="day", curve="exponential", forecast=3),
+    "groups": case("y ~ x", cluster="firm", by="kind"),
+    "sample": case("y ~ x + z", pd.concat([PANEL] * 130), cluster="firm", predict=(9, 1)),
+}
+# An edit, and the data of the report that it should turn into.
+EDITS = {
+    "hc3": ([("Data", "C5", 9)], changed("y", 9)),
+    "cluster": ([("Data", "C5", 9)], changed("y", 9)),
+    "scattered": ([("Data", "B5", None)], changed("x", np.nan)),
+    "newey_west": ([("Data", "B5", 1)], changed("x", 1)),
+}
+
+
+@pytest.fixture(scope="module")
+def reports(tmp_path_factory):
+    return write_each(LIVE, tmp_path_factory.mktemp("reports"))
+
+
+@pytest.fixture(scope="module")
+def recalculated(reports, tmp_path_factory):
+    edits = EDITS | {"in_order": ([("Data", "B9", None)],)}
+    return recalculate(reports, edits, tmp_path_factory.mktemp("recalculated"))
+
+
+@pytest.mark.parametrize("name", LIVE)
+def test_every_formula_gives_the_cores_value(reports, recalculated, name):
+    assert formula_count(reports[name], {"groups": "p Errors", "sample": "Predict"}.get(name, "Errors")) > 10
+    assert differences(values_of(reports[name]), values_of(recalculated[name])) == {}
+
+
+@pytest.mark.parametrize("name", EDITS)
+def test_results_and_sentences_follow_an_edit(reports, recalculated, tmp_path, name):
+    expected = results(regfuncs.write_report(tmp_path / "expected.xlsx", **LIVE[name] | {"data": EDITS[name][1]}))
+    assert differences(expected, results(reports[name])) != {}
+    assert differences(expected, results(recalculated[f"{name}_edited"])) == {}
+
+
+def test_clustered_errors_are_named_and_shown(recalculated):
     groups = {"groups": PANEL.firm.factorize()[0]}
     theirs = smf.ols("y ~ x", PANEL).fit(cov_type="cluster", cov_kwds=groups, use_t=True)
-    assert table_of(path)["x"] == close(theirs.summary2().tables[1].loc["x"].tolist(), 1e-9)
-    assert "Standard errors are clustered by firm (8 clusters)." in text_of(path)
+    assert table_of(recalculated["cluster"])["x"] == close(theirs.summary2().tables[1].loc["x"].tolist(), 1e-9)
+    assert "Standard errors are clustered by firm (8 clusters)." in text_of(recalculated["cluster"])
+
+
+def test_newey_west_errors_go_when_a_row_drops_out_of_the_series(recalculated):
+    estimate, *rest = table_of(recalculated["in_order_edited"])["x"]
+    assert (estimate, set(rest)) == (close(smf.ols("y ~ x", PANEL.drop(4)).fit().params["x"], 1e-9), {"n/a"})
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        (case("y ~ x", cluster=["firm", "year"]), "clustered two ways"),
+        (case("y ~ x", se="newey_west", lags=40), "so many lags"),
+        (case("y ~ x + firm", cluster="firm"), "a variance that is undefined"),
+        (case("y ~ x", PANEL[:5], cluster="firm"), "a variance that is undefined"),
+        (case("y ~ x + kind", changed("kind", "alone"), se="hc3"), "a variance that is undefined"),
+        (case("y ~ x", PANEL[:2], se="robust"), "a variance that is undefined"),
+    ],
+)
+def test_errors_that_formulas_cannot_reach_are_values_with_the_reason(tmp_path, arguments, reason):
+    path = regfuncs.write_report(tmp_path / "r.xlsx", **arguments)
+    assert (reason in text_of(path), formula_count(path, "Summary")) == (True, 0)
+    expected = regfuncs.fit(**arguments).std_errors["x"]
+    assert table_of(path)["x"][1] == ("n/a" if expected is None else close(expected))
 
 
 @pytest.mark.parametrize("copies", [1, 130])

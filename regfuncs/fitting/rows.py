@@ -7,6 +7,7 @@ import duckdb
 import numpy as np
 
 from regfuncs.core.layout import MODEL_VERSION
+from regfuncs.duck.types import is_date, is_numeric
 from regfuncs.fitting.groups import Group, row_is_used
 from regfuncs.fitting.observations import alias_of
 from regfuncs.sources.table import Table, literal
@@ -21,6 +22,8 @@ class Rows(NamedTuple):
     weights: np.ndarray | None
     durbin_watson: float | None = None  # of all the rows, for a sample
     is_random: Sequence[bool] = ()  # for a sample, the rows that were drawn by chance
+    guards: Sequence[Any] = ()  # for all the rows, each one's first cluster or its order, as a number or text
+    ranks: Sequence[int] = ()  # of those
 
 
 def _used(table: Table, group: Group) -> duckdb.DuckDBPyRelation:
@@ -33,7 +36,14 @@ def _used(table: Table, group: Group) -> duckdb.DuckDBPyRelation:
 
 
 def all_rows(table: Table, group: Group) -> Rows:
-    return _as_rows(table, group, _fetch(_used(table, group)))
+    rows = _used(table, group)
+    if not (guards := sorted(table.columns("k") + table.columns("t"))):
+        return _as_rows(table, group, _fetch(rows))
+    shown = guards[0] + "::VARCHAR" * (not is_numeric(table.types()[guards[0]]) or is_date(table.types()[guards[0]]))
+    columns = _fetch(
+        rows.project(f"*, {shown} AS guard, dense_rank() OVER (ORDER BY {guards[0]}) AS rank").order("number")
+    )
+    return _as_rows(table, group, columns)._replace(guards=columns["guard"].tolist(), ranks=columns["rank"].tolist())
 
 
 def sampled_rows(table: Table, group: Group) -> Rows:

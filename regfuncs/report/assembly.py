@@ -18,12 +18,14 @@ from regfuncs.report.matrix import write_matrix
 from regfuncs.report.plots import Plots
 from regfuncs.report.predict import write_forecast, write_predict
 from regfuncs.report.request import Request
+from regfuncs.report.sandwich import Sandwich
 from regfuncs.report.saving import check_target, save
 from regfuncs.report.seal import Seal
 from regfuncs.report.sheet import Book
 from regfuncs.report.subject import DETAILED_GROUPS, LIVE_ROWS, Subject, gather
 from regfuncs.report.summary import write_no_fit, write_summary
 from regfuncs.report.summary_tables import Results
+from regfuncs.report.uncertainty import Uncertainty
 from regfuncs.report.worked import write_worked
 from regfuncs.sources.files.options import ReadOptions
 from regfuncs.sources.names import Selection
@@ -82,29 +84,33 @@ def _write_sheets(
     if not subject.has_working:
         write_no_fit(book.add("Summary", subject.label), subject)
         return None
-    summary, working, errors_sheet = (
+    summary, working, rows = (
         book.add(kind, subject.label, subject.is_live) for kind in ("Summary", "Worked", "Residuals")
     )
     has_formulas = subject.imprecision is None  # the sheets of answers are live even where the rows are a sample
     predict = book.add("Predict", subject.label, has_formulas)
     forecast = book.add("Forecast", subject.label, has_formulas) if subject.forecast else None
     inverse = book.add("Inverse", subject.label, has_formulas) if readings else None
+    steps = None
     if subject.is_textbook:
         derivation, _ = write_worked(working, subject)
     else:
-        derivation = write_matrix(working, book.add("Data", subject.label, subject.is_live), subject)
+        derivation, steps = write_matrix(working, book.add("Data", subject.label, subject.is_live), subject)
+    pulls = book.add("Errors", subject.label) if subject.fit.model.errors and subject.is_live else None
     chart_data = book.add("Chart data", subject.label, subject.is_live)
     chart_data.page.sheet_state = "hidden"
-    plots = Plots(chart_data, derivation, errors_sheet)
+    plots = Plots(chart_data, derivation, rows)
 
-    errors = residuals.write_residuals(errors_sheet, derivation)
+    totals = residuals.write_residuals(rows, derivation)
+    if steps and subject.fit.model.errors and has_formulas:
+        errors: Uncertainty = Sandwich(derivation, totals, steps, pulls, rows)
+    else:
+        errors = Uncertainty(derivation, totals)
     if subject.fit.df is not None:
         beside = subject.count > 20  # a long table would push the charts out of sight
         plots.add_diagnostics(
-            errors_sheet,
-            Place(FIRST_ROW, max(errors_sheet.widths) + 2, 9, 15)
-            if beside
-            else Place(errors.next_row, 1, residuals.SPAN),
+            rows,
+            Place(FIRST_ROW, max(rows.widths) + 2, 9, 15) if beside else Place(totals.next_row, 1, residuals.SPAN),
         )
     seal, chart, answers = Seal(chart_data, derivation), FitChart(plots), []
     if forecast:

@@ -74,6 +74,11 @@ def store(sheet: Sheet, title: str, cells: Sequence[Live | None]) -> Numbers:
     return Numbers(sheet.ref(2, column, len(cells) + 1), [cell and cell.value for cell in cells])
 
 
+def store_text(sheet: Sheet, sentence: str) -> Live:
+    """A cell for a sentence that holds a user's text, which a formula must not."""
+    return sheet.put(1, len(sheet.widths) + 1, sentence, styles.LABEL)
+
+
 def add_scatter(sheet: Sheet, place: Place, title: str, x: Axis, y: Axis, plots: Sequence[Plot]) -> None:
     chart = ScatterChart(scatterStyle="lineMarker", varyColors=False)
     shown = [_shown(plot, x.start) for plot in plots]

@@ -145,6 +145,14 @@ class Data:
                 self.sheet.fill(FIRST_ROW, column, contents, styles.NUMBER.showing(styles.input_format(numbers, False)))
 
 
+class Run(NamedTuple):
+    """The parts of b, S and S⁻¹ for some neighbouring terms."""
+
+    slopes: str
+    matrix: str
+    inverse: str
+
+
 class Derivation(NamedTuple):
     data: Data
     n: Live
@@ -158,15 +166,11 @@ class Derivation(NamedTuple):
     slopes: Sequence[Live] = ()  # the centred terms' coefficients
     means: Sequence[Live] = ()  # the terms' and then y's, if there is an intercept
     centre: Live | None = None  # from which a polynomial's x is measured
-    blocks: Callable[[int, int], tuple[str, str, str]] | None = None  # b, S and S⁻¹ for a run of terms
-
-    def variance_of(self, shares: Sequence[str]) -> str:
-        """Over σ², of a mix of the `slopes`."""
-        if not self.blocks:
-            return f"({shares[0]})^2*{self.variances[-1]}"
-        inverse = self.blocks(0, len(shares) - 1)[2]
-        pairs = itertools.product(enumerate(shares, 1), repeat=2)
-        return "+".join(f"{a}*{b}*INDEX({inverse},{i},{j})" for (i, a), (j, b) in pairs)
+    # The rest are for a fit with a matrix.
+    total_weight: Live | None = None
+    mixes: Sequence[str] = ()  # for the first coefficients, which are not slopes themselves, the slopes' shares
+    inverse_rows: Sequence[str] = ()
+    run_of: Callable[[int, int], Run] = lambda first, last: Run("", "", "")
 
 
 def input_format(subject: Subject, name: str, values: Sequence[Any]) -> str:

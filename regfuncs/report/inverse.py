@@ -11,10 +11,10 @@ from regfuncs.report import styles
 from regfuncs.report.answers import SPARE_ROWS, Answers, Band, Column, has_numbers, write_centred, write_column
 from regfuncs.report.derivation import FIRST_ROW, HEADER_ROW, Derivation, write_heading
 from regfuncs.report.live import Live, guarded, if_defined, is_number, text, when
-from regfuncs.report.residuals import Errors
 from regfuncs.report.roots import Solver, solver_for
 from regfuncs.report.seal import Seal
 from regfuncs.report.sheet import Sheet
+from regfuncs.report.uncertainty import Uncertainty
 from regfuncs.sources.points import as_numbers
 from regfuncs.sources.readings import Reading
 
@@ -30,7 +30,7 @@ _SEALED = (
 
 
 def write_inverse(
-    sheet: Sheet, derivation: Derivation, errors: Errors, seal: Seal, readings: Sequence[Reading]
+    sheet: Sheet, derivation: Derivation, errors: Uncertainty, seal: Seal, readings: Sequence[Reading]
 ) -> Answers:
     return _Table(sheet, derivation, errors, seal, readings).write()
 
@@ -39,7 +39,7 @@ class _Table:
     """y, its replicates and any weight, the results, a note, and then hidden cells for the centred terms."""
 
     def __init__(
-        self, sheet: Sheet, derivation: Derivation, errors: Errors, seal: Seal, readings: Sequence[Reading]
+        self, sheet: Sheet, derivation: Derivation, errors: Uncertainty, seal: Seal, readings: Sequence[Reading]
     ) -> None:
         self.sheet, self.derivation, self.errors, self.seal, self.readings = sheet, derivation, errors, seal, readings
         self.data, self.subject = derivation.data, derivation.data.subject
@@ -105,19 +105,18 @@ class _Table:
         y, replicates, weight = (sheet.near(row, column) for column in (1, 2, 3))
         x, error = (sheet.near(row, self.first_result + offset) for offset in (0, 1))
         height = f"LN({y})" if subject.has_way_back else y
-        t, root = self.errors.t_value(subject.level), solver(height, x)
+        t, root = self.errors.t_value, solver(height, x)
         trial = solver(height, f"({root.x})")  # the test of the slope cannot wait for x's cell, which it guards
-        is_clear = f"ABS({trial.slope})>{t}*{sigma}*SQRT({self.derivation.variance_of(trial.shares)})"
+        is_clear = f"ABS({trial.slope})>{t}*SQRT({self.errors.of_slopes(trial.shares)})"
 
         point = [subject.as_given(self.name, value)] if is_number(value) else None
         values = subject.xs_at([point])[0] if point else np.full(subject.xs.shape[1], np.nan)
         xs = self.data.terms.formulas({self.name: x})
         centred = write_centred(sheet, self.derivation, row, self.mark_column + 1, xs, f"ISNUMBER({x})", values)
-        _, variance = self.derivation.at(xs, centred)
         readings = f"MAX(1,{replicates})" + f"*SQRT({weight})^2" * self.is_weighted
         return [
             f'IF(ISNUMBER({y}),IF({is_clear},{root.x},""),"")',
-            f"{sigma}*SQRT({variance}+1/({readings}))/ABS({root.slope})+0*{x}",
+            f"SQRT({self.errors.of_mean(xs, centred)}+{sigma}^2/({readings}))/ABS({root.slope})+0*{x}",
             f"{x}-{t}*{error}",
             f"{x}+{t}*{error}",
         ]

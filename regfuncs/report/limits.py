@@ -4,17 +4,19 @@ import math
 
 import numpy as np
 
+from regfuncs.core.covariance import covariance_of
 from regfuncs.core.design import CALENDARS
+from regfuncs.core.pulls import LEVERAGE_POWERS
 from regfuncs.report.sheet import clean
 from regfuncs.report.shown import Shown
 from regfuncs.report.styles import FIRST_DAY, LAST_DAY
-from regfuncs.tables import errors_name
 
 SHOWN_TERMS = 20  # a larger matrix fits no page
 
 # Cells hold doubles. These limits leave them at least six digits, which is more than the sheets show.
 LARGEST_OFFSET = 2.0**32  # a column's size over its spread
 LARGEST_INFLATION = 1e5
+MOST_LAGS = 200  # a moving sum's cost grows with them
 SAFE_MAGNITUDES = 1e-60, 1e60
 
 _OFFSET = "the values are so large beside their differences that a spreadsheet's 15 digits would lose them"
@@ -34,12 +36,10 @@ def imprecision(shown: Shown) -> str | None:
         return "formulas cannot tell which terms are collinear"
     if reason := lack_of_matrix(shown):
         return reason
-    if fit.model.errors:
-        return f"the standard errors are {errors_name(fit)}"
     if fit.df is None:
         is_constant = np.ptp(shown.xs) == 0 and fit.ss_x == 0 and not _is_coarse(shown.y)
         return None if is_constant else "x differs only in its last digits"
-    return (None if shown.is_plain else _in_the_terms(shown)) or _in_the_solve(shown)
+    return (None if shown.is_plain else _in_the_terms(shown)) or _in_the_solve(shown) or _in_the_errors(shown)
 
 
 def _is_coarse(values: np.ndarray) -> bool:
@@ -81,4 +81,23 @@ def _in_the_solve(shown: Shown) -> str | None:
         return _OFFSET
     if not equations.inflation < LARGEST_INFLATION:
         return "the terms are so nearly collinear that a spreadsheet's 15 digits cannot solve for them"
+    return None
+
+
+def _in_the_errors(shown: Shown) -> str | None:
+    fit, covariance = shown.fit, covariance_of(shown.fit.model)
+    if not fit.model.errors:
+        return None
+    if len(covariance.clusters) > 1:
+        return "the errors are clustered two ways"
+    if (covariance.lags or 0) > min(MOST_LAGS, (fit.n or 0) - 1):
+        return "the errors have so many lags"
+    if fit.f_stat is None or None in fit.std_errors.values() or not np.isfinite(shown.sandwich).all():
+        return "formulas cannot tell a variance that is undefined from one that is small"
+    if covariance.kind in LEVERAGE_POWERS and max(shown.influence["leverage"]) > 1 - 1 / LARGEST_INFLATION:
+        return "a row's leverage is so near 1 that a spreadsheet's 15 digits would lose the difference"
+    sizes = np.sqrt(shown.sandwich.diagonal())
+    slopes = (shown.sandwich / sizes / sizes[:, None])[fit.model.has_intercept :, fit.model.has_intercept :]
+    if np.linalg.cond(slopes) > 100 * LARGEST_INFLATION:
+        return "the terms' errors are so alike that a spreadsheet's 15 digits cannot test them"
     return None

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from regfuncs.report import styles
-from regfuncs.report.derivation import FIRST_ROW, HEADER_ROW, NOISE, Data, Derivation, write_heading
+from regfuncs.report.blocks import Blocks
+from regfuncs.report.derivation import FIRST_ROW, HEADER_ROW, NOISE, Data, Derivation, Run, write_heading
 from regfuncs.report.limits import LARGEST_INFLATION, lack_of_matrix
 from regfuncs.report.live import Live, exp_of, guarded, text
 from regfuncs.report.sheet import Sheet
@@ -14,44 +15,7 @@ from regfuncs.report.subject import Subject
 from regfuncs.report.terms import Terms
 
 
-class Blocks:
-    """Writes numbered tables down a sheet, with a column for each term."""
-
-    def __init__(self, sheet: Sheet, span: int) -> None:
-        self.sheet, self.span, self.row, self.count = sheet, span, 3, 0
-
-    def start(self, title: str, note: str, columns: Sequence[str | Live]) -> None:
-        self.row, self.count = self.row + 1, self.count + 1
-        self.sheet.put(self.row, 1, f"{self.count}. {title}", styles.HEADING, self.span)
-        self.sheet.put(self.row + 1, 1, note, styles.NOTE, self.span)
-        self.sheet.headers(self.row + 2, 1, ["", *columns])
-        self.row += 3
-
-    def line(self, label: str | Live, contents: Sequence[Live | float], scales: Sequence[float] = ()) -> list[Live]:
-        return self.lines([label], [contents], [scales or [0.0] * len(contents)])[0]
-
-    def lines(
-        self, labels: Sequence[str | Live], rows: Sequence[Sequence[Live | float]], scales: Sequence[Sequence[float]]
-    ) -> list[list[Live]]:
-        """With one format to a column. Beside its natural scale, a cell's rounding noise shows as 0."""
-        looks, cells = [], []
-        for contents, own in zip(zip(*rows, strict=True), zip(*scales, strict=True), strict=True):
-            values = [content.value if isinstance(content, Live) else content for content in contents]
-            sizes = [styles.magnitude([value, scale / 1000]) for value, scale in zip(values, own, strict=True)]
-            form = styles.column_format(max(sizes), min(own) / 10) if len(rows) > 1 else styles.format_for(sizes[0])
-            looks.append(styles.NUMBER.showing(form))
-        for label, contents in zip(labels, rows, strict=True):
-            self.sheet.put(self.row, 1, label, styles.LABEL)
-            pairs = enumerate(zip(contents, looks, strict=True), 2)
-            cells.append([self.sheet.put(self.row, column, content, look) for column, (content, look) in pairs])
-            self.row += 1
-        return cells
-
-    def last_rows(self, rows: int, columns: int, first_column: int = 2) -> str:
-        return self.sheet.ref(self.row - rows, first_column, self.row - 1, first_column + columns - 1)
-
-
-def write_matrix(sheet: Sheet, data_sheet: Sheet, subject: Subject) -> Derivation:
+def write_matrix(sheet: Sheet, data_sheet: Sheet, subject: Subject) -> tuple[Derivation, Blocks]:
     data, title = Data(data_sheet, subject, Terms(subject)), "How the fit is found"
     blocks = Blocks(sheet, max(len(subject.fit.model.terms) + 2, 7))
     if subject.levels and subject.has_matrix:
@@ -63,9 +27,9 @@ def write_matrix(sheet: Sheet, data_sheet: Sheet, subject: Subject) -> Derivatio
     write_heading(data_sheet, subject, "Data", note, max(data.last_column, 7))
     if not subject.has_matrix:
         write_heading(sheet, subject, title, f"The matrix is left out, since {lack_of_matrix(subject)}.", 7)
-        return _values_only(data)
+        return _values_only(data), blocks
     write_heading(sheet, subject, title, subject.liveness(), blocks.span)
-    return Solve(blocks, data).derivation()
+    return Solve(blocks, data).derivation(), blocks
 
 
 def _write_levels(blocks: Blocks, terms: Terms) -> None:
@@ -87,11 +51,13 @@ class Solve:
         self.names: list[str | Live] = [text(name) for name in data.x_names]
         if self.is_polynomial:
             self.names = [_power("t", power) for power in range(1, self.size + 1)]
+        blocks.names = self.names
         # After the data come the weights, the centred terms, centred y, and a polynomial's powers.
         self.first_helper = data.last_column + 1
         self.weights = data.column(self.first_helper)
         self.spreads = np.sqrt(self.equations.matrix.diagonal()).tolist()
         self.first_rows: dict[str, int] = {}
+        self.mixes: list[str] = []
         self.ss_total = data.subject.sums["Total"]
 
     def derivation(self) -> Derivation:
@@ -121,12 +87,15 @@ class Solve:
             self.solution,
             self.means,
             self.centre,
-            self.blocks_for,
+            self.total_weight,
+            self.mixes,
+            self.inverse_rows,
+            self.run_of,
         )
 
-    def blocks_for(self, first: int, last: int) -> tuple[str, str, str]:
+    def run_of(self, first: int, last: int) -> Run:
         ref, (solution, matrix, inverse) = self.blocks.sheet.ref, (self.first_rows[name] for name in ("b", "S", "S⁻¹"))
-        return (
+        return Run(
             ref(solution, 2 + first, solution, 2 + last),
             ref(matrix + first, 2 + first, matrix + last, 2 + last),
             ref(inverse + first, 2 + first, inverse + last, 2 + last),
@@ -151,9 +120,7 @@ class Solve:
         blocks, equations = self.blocks, self.equations
         about_t = " t is x less a round centre, which keeps its powers apart." * self.is_polynomial
         blocks.start("The rows", f"A row counts if it is complete.{about_t}", ["Value"])
-        count = Live(f"COUNT({self.weights})", self.fit.n)
-        n = blocks.sheet.put(blocks.row, 2, count, styles.NUMBER.showing(styles.WHOLE))
-        blocks.line("Rows, n", [])
+        n = blocks.count("Rows, n", Live(f"COUNT({self.weights})", self.fit.n))
         weight = Live(f"SUM({self.weights})", equations.weight)
         self.total_weight = blocks.line("Total weight, Σw", [weight])[0] if self.fit.model.has_intercept else None
         self.centre = blocks.line("Centre of x", [equations.centre])[0] if self.is_polynomial else None
@@ -210,6 +177,7 @@ class Solve:
         cells = blocks.lines(self.names, entries, np.outer(norms, norms).tolist())
         inflations = [f"ABS({row[i]}*{self.diagonal[i]})" for i, row in enumerate(cells)]
         self.inverse = blocks.last_rows(size, size)
+        self.inverse_rows = [blocks.sheet.ref(blocks.row - size + i, 2, 0, size + 1) for i in range(size)]
         self.inverse_columns = [blocks.last_rows(size, 1, 2 + j) for j in range(size)]
         largest = guarded(f"MAX({','.join(inflations)})", self.equations.inflation)
         (self.inflation,) = blocks.line("Largest variance inflation", [largest])
@@ -245,7 +213,8 @@ class Solve:
             ]
             if not i:
                 factors = [f"{own}-{mean}".removeprefix("0") for own, mean in zip(factors, self.means, strict=False)]
-            value, variance = self.combination(blocks.sheet.ref(blocks.row, 2, 0, size + 1), from_mean=not i)
+            self.mixes.append(blocks.sheet.ref(blocks.row, 2, 0, size + 1))
+            value, variance = self.combination(self.mixes[-1], from_mean=not i)
             cells = [*map(guarded, factors, self.equations.to_raw[i].tolist()), guarded(value, estimates[i])]
             scales = [0.0] * size + [self.data.subject.y_spread * (not i)]
             restated.append(blocks.line(_power("x", i) if i else "Intercept", cells, scales)[-1])

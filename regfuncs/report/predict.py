@@ -10,20 +10,20 @@ from regfuncs.report import styles
 from regfuncs.report.answers import SPARE_ROWS, Answers, Band, Column, has_numbers, write_centred, write_column
 from regfuncs.report.derivation import FIRST_ROW, HEADER_ROW, Derivation, input_format, write_heading
 from regfuncs.report.live import Live, guarded, if_defined, text, when
-from regfuncs.report.residuals import Errors
 from regfuncs.report.sheet import Sheet
+from regfuncs.report.uncertainty import Uncertainty
 from regfuncs.sources.points import Point
 from regfuncs.tables import INTERVAL_TITLES, NO_PREDICTION
 
 
-def write_predict(sheet: Sheet, derivation: Derivation, errors: Errors, points: Sequence[Point]) -> Answers:
+def write_predict(sheet: Sheet, derivation: Derivation, errors: Uncertainty, points: Sequence[Point]) -> Answers:
     values_only = f"{derivation.data.subject.liveness()} Ask for predictions with --predict."
     table = _Table(sheet, derivation, errors, points, SPARE_ROWS * sheet.live)
     answers = table.write("Predict", "Type values into the shaded cells." if sheet.live else values_only)
     return answers._replace(title="Predictions", notes=table.write_marks(answers.estimate))
 
 
-def write_forecast(sheet: Sheet, derivation: Derivation, errors: Errors) -> Answers:
+def write_forecast(sheet: Sheet, derivation: Derivation, errors: Uncertainty) -> Answers:
     points = derivation.data.subject.forecast
     opening = f"The next {len(points):,} step{'s' * (len(points) > 1)}, if the fit goes on holding."
     return _Table(sheet, derivation, errors, points, 0).write("Forecast", opening)
@@ -33,7 +33,7 @@ class _Table:
     """The inputs and any weight, the results, a note, and then hidden cells for the centred terms."""
 
     def __init__(
-        self, sheet: Sheet, derivation: Derivation, errors: Errors, points: Sequence[Point], spare: int
+        self, sheet: Sheet, derivation: Derivation, errors: Uncertainty, points: Sequence[Point], spare: int
     ) -> None:
         self.sheet, self.derivation, self.errors, self.points = sheet, derivation, errors, points
         self.data, self.subject = derivation.data, derivation.data.subject
@@ -95,10 +95,10 @@ class _Table:
         cells, terms = self._cells(index), self.data.terms
         xs, is_filled = terms.formulas(cells), terms.are_defined(cells)
         centred = write_centred(sheet, self.derivation, row, self.mark_column + 1, xs, is_filled, values)
-        value, variance = self.derivation.at(xs, centred)
+        value, _ = self.derivation.at(xs, centred)
         fitted, error, weight = (sheet.near(row, self.first_result + offset) for offset in (0, 1, -1))
-        t, spread = errors.t_value(self.subject.level), f"{errors.sigma}^2" + f"/SQRT({weight})^2" * self.is_weighted
-        mean = f"{errors.sigma}*SQRT({variance})+0*{fitted}"
+        t, spread = errors.t_value, f"{errors.sigma}^2" + f"/SQRT({weight})^2" * self.is_weighted
+        mean = f"SQRT({errors.of_mean(xs, centred)})+0*{fitted}"
         if self.subject.has_way_back:  # a margin on the log is a factor
             mean, error = f"({mean})*{fitted}", f"({error}/{fitted})"
         end = "{}*EXP({}{})" if self.subject.has_way_back else "{}{}{}"

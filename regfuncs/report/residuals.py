@@ -27,9 +27,6 @@ class Errors(NamedTuple):
     sigma: Live
     next_row: int
 
-    def t_value(self, level: float) -> str:
-        return f"TINV({1 - level:.15g},{self.df})"
-
 
 def write_residuals(sheet: Sheet, derivation: Derivation) -> Errors:
     data, subject = derivation.data, derivation.data.subject

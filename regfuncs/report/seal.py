@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from regfuncs.report import styles
-from regfuncs.report.charts import store
+from regfuncs.report.charts import store, store_text
 from regfuncs.report.derivation import Derivation
 from regfuncs.report.live import UNDEFINED, Live, is_number, text, when
 from regfuncs.report.sheet import Sheet
@@ -45,5 +44,4 @@ class Seal:
 
     def dated(self, sentence: str) -> Live:
         """A finding that is worth keeping after an edit, if it says when it held."""
-        kept = self.sheet.put(1, len(self.sheet.widths) + 1, sentence, styles.LABEL)
-        return text(when(self.is_intact, True, "", "Before the edits: "), kept)
+        return text(when(self.is_intact, True, "", "Before the edits: "), store_text(self.sheet, sentence))

@@ -3,13 +3,14 @@
 from regfuncs import tables
 from regfuncs.core.design import CALENDARS, inputs_in
 from regfuncs.core.trends import DAYS_IN
+from regfuncs.report.charts import store_text
 from regfuncs.report.derivation import Derivation
 from regfuncs.report.live import Live, exp_of, fixed, if_defined, number, size_of, text, when, written
 from regfuncs.report.rates import curve_sentences
-from regfuncs.report.residuals import Errors
 from regfuncs.report.seal import Seal
 from regfuncs.report.subject import Subject
 from regfuncs.report.summary_tables import Results
+from regfuncs.report.uncertainty import Uncertainty
 from regfuncs.sentences import DIGITS, verdict_sentence
 
 EXPLAINED_TERMS = 6  # with more, the table of coefficients reads better than a sentence for each
@@ -20,7 +21,7 @@ INTERACTION = (
 )
 
 
-def caveat(derivation: Derivation, errors: Errors, r2: Live) -> Live | str:
+def caveat(derivation: Derivation, errors: Uncertainty, r2: Live) -> Live | str:
     data = derivation.data
     if not data.subject.is_live:
         return tables.caveat(data.subject.fit) or ""
@@ -77,7 +78,7 @@ def significance(subject: Subject, p_value: Live, seal: Seal) -> Live:
     denial = when(f"{p_value}<{alpha}", number(p_value) < alpha, "", " not")
     sentence = text(what, denial, f" distinguishable from 0 at the {100 * alpha:g}% level (", p, ").")
     if kind := tables.errors_sentence(subject.fit):
-        sentence = text(sentence, " ", seal.dated(kind))
+        sentence = text(sentence, " ", store_text(seal.sheet, kind))
     if doubt := verdict_sentence(subject.verdict):
         sentence = text(sentence, " ", seal.dated(doubt))
     return if_defined(p_value, sentence)
@@ -137,7 +138,7 @@ def _level_sentences(derivation: Derivation, index: int, places: list[int]) -> l
     where: list[str | Live] = ["in "] if is_calendar else ["where ", data.input_name(operand), " is "]
     held = ", with the others held fixed." if len(subject.design.named) > 1 else "."
     if len(variable.levels) > COMPARED_LEVELS or is_calendar:
-        row = derivation.blocks(places[0], places[-1])[0] if derivation.blocks else ""
+        row = derivation.run_of(places[0], places[-1]).slopes
         ends = []
         for function, pick in ("MAX", max), ("MIN", min):
             at = pick(range(len(cells)), key=lambda at: number(cells[at]))

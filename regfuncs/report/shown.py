@@ -15,6 +15,7 @@ from regfuncs.core.curves import LOGS_Y
 from regfuncs.core.design import CALENDARS, CATEGORY, DATE, Design
 from regfuncs.core.encoding import SECONDS_PER_DAY, UNIX_EPOCH_SERIAL
 from regfuncs.core.levels import level_of, places_by_value
+from regfuncs.core.pulls import solution_covariance
 from regfuncs.core.worked import NormalEquations, Worked, normal_equations
 from regfuncs.fitting.rows import Rows
 from regfuncs.result import Fit
@@ -204,6 +205,10 @@ class Shown:
         low, high = self.x_ranges[0]
         decimals = 1 - math.floor(math.log10(high - low)) if high > low else 0
         return normal_equations(self.fit.model, round(float(np.average(self.xs[:, 0], weights=self.weights)), decimals))
+
+    @cached_property
+    def sandwich(self) -> np.ndarray:
+        return solution_covariance(self.fit.model, self.equations)
 
 
 def _floats(values: Sequence[Any] | np.ndarray) -> np.ndarray:

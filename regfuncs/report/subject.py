@@ -35,7 +35,8 @@ class Subject(Shown):
 
     @property
     def is_textbook(self) -> bool:
-        return self.fit.is_line and self.fit.model.has_intercept and not self.fit.model.is_weighted
+        model = self.fit.model
+        return model.is_line and model.has_intercept and not model.is_weighted and not model.errors
 
     @property
     def has_working(self) -> bool:

@@ -12,11 +12,11 @@ from regfuncs.report.excerpts import write_excerpt
 from regfuncs.report.fit_chart import FitChart
 from regfuncs.report.live import Live, text, when
 from regfuncs.report.plots import Plots
-from regfuncs.report.residuals import Errors
 from regfuncs.report.seal import Seal
 from regfuncs.report.sheet import Sheet
 from regfuncs.report.subject import Subject
 from regfuncs.report.summary_tables import Results, write_tables
+from regfuncs.report.uncertainty import Uncertainty
 from regfuncs.sentences import scale_sentence
 
 SPAN, FIRST_SENTENCE, CHART_ROWS = 7, 5, 20
@@ -64,7 +64,7 @@ def _headline(derivation: Derivation, results: Results, plots: Plots) -> tuple[L
 
 
 def write_summary(
-    sheet: Sheet, derivation: Derivation, errors: Errors, seal: Seal, chart: FitChart, answers: Sequence[Answers]
+    sheet: Sheet, derivation: Derivation, errors: Uncertainty, seal: Seal, chart: FitChart, answers: Sequence[Answers]
 ) -> Results:
     data, subject = derivation.data, derivation.data.subject
     _write_title(sheet, subject)
@@ -89,6 +89,8 @@ def write_summary(
     where = f" The data are on the sheet {data.sheet.page.title}." * subject.is_live
     more = (
         *(algebra if headline and algebra[0] != first else ()),
+        "With these standard errors F is Wald's statistic, not a ratio of mean squares."
+        * bool(subject.fit.model.errors),
         scale_sentence(subject.original),
         tables.baselines_sentence(subject.fit),
         tables.absorbed_sentence(subject.fit),

@@ -7,9 +7,9 @@ from regfuncs import tables
 from regfuncs.report import styles
 from regfuncs.report.derivation import Derivation
 from regfuncs.report.live import Live, guarded
-from regfuncs.report.residuals import Errors
 from regfuncs.report.seal import Seal
 from regfuncs.report.sheet import Sheet
+from regfuncs.report.uncertainty import Uncertainty
 
 Formulas = Sequence[str | None]  # for a table's row; None where only the core can give the value
 _CORNERS = {"Coefficients": "Term", "Effects, each after the others": "Effect, given the rest"}
@@ -29,7 +29,9 @@ class Results(NamedTuple):
         return cls(cell, [cell] * terms, [(cell, cell)] * terms, cell, cell)
 
 
-def write_tables(sheet: Sheet, row: int, derivation: Derivation, errors: Errors, seal: Seal) -> tuple[Results, int]:
+def write_tables(
+    sheet: Sheet, row: int, derivation: Derivation, errors: Uncertainty, seal: Seal
+) -> tuple[Results, int]:
     """Returns the row after them too."""
     writer = _Writer(sheet, row, derivation, errors, seal)
     r2, n = writer.statistics()
@@ -40,7 +42,7 @@ def write_tables(sheet: Sheet, row: int, derivation: Derivation, errors: Errors,
 
 
 class _Writer:
-    def __init__(self, sheet: Sheet, row: int, derivation: Derivation, errors: Errors, seal: Seal) -> None:
+    def __init__(self, sheet: Sheet, row: int, derivation: Derivation, errors: Uncertainty, seal: Seal) -> None:
         self.sheet, self.row, self.derivation, self.errors, self.seal = sheet, row, derivation, errors, seal
         self.subject, self.fit = derivation.data.subject, derivation.data.subject.fit
         self.size = len(self.fit.model.terms)
@@ -71,7 +73,7 @@ class _Writer:
         return cells
 
     def statistics(self) -> tuple[Live, Live]:
-        (ss, df, sigma, _), r2 = self.errors, self.sheet.ref(self.row + 2, 2)
+        ss, df, sigma, r2 = self.errors.ss, self.errors.df, self.errors.sigma, self.sheet.ref(self.row + 2, 2)
         formulas = {
             "Multiple R": f"SQRT({r2})",
             "R Square": f"MAX(0,1-{ss}/{self.derivation.ss_total})",
@@ -90,10 +92,10 @@ class _Writer:
 
     def anova(self) -> Live:
         """Returns the p-value."""
-        (ss, df, _, _), total, terms = self.errors, self.derivation.ss_total, self.size
-        model_ss, model_ms, f = (self.sheet.ref(self.row + 1, column) for column in (3, 4, 5))
+        ss, df, total, terms = self.errors.ss, self.errors.df, self.derivation.ss_total, self.size
+        model_ss, f = (self.sheet.ref(self.row + 1, column) for column in (3, 5))
         perfect = f"AND({ss}=0,{df}>0,{total}>0)"
-        test = [f"{model_ms}/{self.sheet.ref(self.row + 2, 4)}", f"IF({perfect},0,FDIST({f}+0,{terms},{df}))"]
+        test = self.errors.f_stat(model_ss, terms, 0), f"IF({perfect},0,FDIST({f}+0,{terms},{self.errors.test_df}))"
         formulas: dict[str, Formulas] = {
             "Absorbed": [None] * 3,
             "Regression": [f"{terms}+0*{df}", f"MAX(0,{total}-{ss})", f"{model_ss}/{terms}", *test],
@@ -107,18 +109,16 @@ class _Writer:
         return cells[sources.index("Regression")][4]
 
     def coefficients(self) -> list[list[Live]]:
-        derivation, (_, df, sigma, _), level = self.derivation, self.errors, self.subject.level
+        derivation, df, level = self.derivation, self.errors.test_df, self.subject.level
         terms, scales, formulas = self.fit.terms(level), self.subject.term_scales, []
-        for row, (cell, variance, scale) in enumerate(
-            zip(derivation.coefficients, derivation.variances, scales, strict=True), self.row + 1
-        ):
-            estimate, error, t = (self.sheet.ref(row, column) for column in (2, 3, 4))
-            margin = f"{self.errors.t_value(level)}*{error}"
+        for index, (cell, scale) in enumerate(zip(derivation.coefficients, scales, strict=True)):
+            estimate, error, t = (self.sheet.ref(self.row + 1 + index, column) for column in (2, 3, 4))
+            margin = f"{self.errors.t_value}*{error}"
             p = f'IF({error}=0,IF(ABS({estimate})>{scale * 1e-9:.0E},0,"n/a"),TDIST(ABS({t}),{df},2))'
             formulas.append(
                 [
                     f"{cell}+0",
-                    f"{sigma}*SQRT({variance})",
+                    f"SQRT({self.errors.of_coefficient(index)})",
                     f"{estimate}/{error}",
                     p,
                     f"{estimate}-{margin}",
@@ -135,19 +135,20 @@ class _Writer:
         return self._grid(tables.terms_table(self.fit, level), formulas, [formats] * len(terms))
 
     def effects(self) -> None:
-        grid, design, (_, df, sigma, _) = tables.effects_table(self.fit), self.subject.design, self.errors
+        grid, design, errors = tables.effects_table(self.fit), self.subject.design, self.errors
         owners, formulas = [term.effect for term in design.terms()], []
         for index, effect in enumerate(design.effects):
             count, (ss, f) = owners.count(index), (self.sheet.ref(self.row + 1 + index, column) for column in (3, 4))
             line: Formulas = [None] * 5
-            if self.derivation.blocks and count:
-                b, matrix, inverse = self.derivation.blocks(owners.index(index), owners.index(index) + count - 1)
+            if count:
+                first = owners.index(index)
+                b, matrix, inverse = self.derivation.run_of(first, first + count - 1)
                 is_outermost = not any(set(effect) < set(other) for other in design.effects)  # or it needs a refit
                 line = [
-                    f"{count}+0*{df}",
+                    f"{count}+0*{errors.df}",
                     f"SUMPRODUCT(MMULT({b},MINVERSE({inverse})),{b})" if is_outermost else None,
-                    f"{ss}/{count}/{sigma}^2",
-                    f"FDIST({f}+0,{count},{df})",
+                    errors.f_stat(ss, count, first if is_outermost else None),
+                    f"FDIST({f}+0,{count},{errors.test_df})",
                     f"MDETERM({matrix})*MDETERM({inverse})" if design.intercept else None,
                 ]
             formulas.append(line)
