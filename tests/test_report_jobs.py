@@ -65,6 +65,7 @@ LIVE = {
     "log_dose": case("a ~ log10(dose)", LAB, inverse=UNKNOWNS),
     "flat": case("noise ~ dose", LAB, inverse=0.1),
     "arch": case("arch ~ poly(dose, 2)", LAB, inverse=[0.1, 0.25, 5]),
+    "two_standards": case("a ~ dose", LAB[::11], inverse=0.4),
     "when": case("sales ~ day", inverse=2000),
     "exponential": case("stock ~ t", curve="exponential", forecast=3, inverse=[2000, -1], predict=7.5),
     "growth": case("sales ~ day", curve="exponential", forecast=12),
@@ -236,6 +237,12 @@ def test_a_reading_without_an_answer_says_so(reports):
         "the curve reaches it more than once",
         "the curve does not reach it",
     ]
+
+
+def test_a_date_beyond_the_calendar_is_shown_as_a_number(tmp_path):
+    slope, intercept = np.polyfit(SALES.days, SALES.sales, 1)
+    path = regfuncs.write_report(tmp_path / "r.xlsx", "sales ~ day", data=SALES, inverse=1e9)
+    assert rows_of(path, "Inverse")[4][2] == close((1e9 - intercept) / slope, 1e-9)
 
 
 def test_answers_that_no_formula_gives_go_when_the_data_are_edited(recalculated):

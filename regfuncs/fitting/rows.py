@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 import duckdb
 import numpy as np
 
-from regfuncs.core.layout import MODEL_VERSION
 from regfuncs.duck.types import is_date, is_numeric
 from regfuncs.fitting.groups import Group, row_is_used
 from regfuncs.fitting.observations import alias_of
-from regfuncs.sources.table import Table, literal
+from regfuncs.sources.table import Table, literal, stored_literal
 
 SAMPLE_ROWS, INFLUENTIAL_ROWS = 900, 100
 _WIDE_INTEGERS = ("hugeint", "uhugeint", "bignum")  # NumPy would round them
@@ -49,15 +48,13 @@ def all_rows(table: Table, group: Group) -> Rows:
 def sampled_rows(table: Table, group: Group) -> Rows:
     """The most influential rows and a pseudo-random sample, in one pass that also sums for Durbin-Watson."""
     rows, model = _used(table, group), group.fit.model.on_fitted_scale
-    terms, numbers = literal(model.text), f"unhex('{model.numbers.hex()}')"
-    stored = f"{{'version': {MODEL_VERSION}, 'terms': {terms}, 'numbers': {numbers}}}"
     aliases = {name: alias_of(table, name) for name in model.design.inputs}
     *predictors, y = aliases.values()
     whole_row = f"{{{', '.join(f'{literal(name)}: {alias}' for name, alias in aliases.items())}}}"
     inputs = whole_row if model.recipe else ", ".join([y, *predictors])
     weights, scale = (", weights := w", " * sqrt(w::DOUBLE)") if model.is_weighted else ("", "")
     point = f"struct_pack({', '.join(rows.columns)})"
-    judged = rows.project(f"*, regr_influence({stored}, {inputs}{weights}) AS found")
+    judged = rows.project(f"*, regr_influence({stored_literal(model)}, {inputs}{weights}) AS found")
     steps = judged.project(
         f"number, {point} AS point, found.cooks_d, found.residual{scale} AS e, e - lag(e) OVER () AS step"
     )

@@ -81,7 +81,10 @@ class _Table:
         size = styles.magnitude([first, last, *[found.get("x") for found in self.found]])
         finest = min(errors, default=(last - first) / 100)
         form = styles.column_format(size, finest)
-        x_form = styles.input_format([first, last], True) if subject.is_date(self.name) else form
+        days = [
+            value // 1 for found in self.found for field, value in found.items() if field != "se" and is_number(value)
+        ]
+        x_form = styles.input_format([first, last, *days], True) if subject.is_date(self.name) else form
         rows = [self._results(index) for index in range(len(self.found))]
         columns: list[tuple[str | Live, styles.Look]] = [
             (text(self.data.input_name(self.name)), styles.RESULT.showing(x_form)),
@@ -107,7 +110,7 @@ class _Table:
         height = f"LN({y})" if subject.has_way_back else y
         t, root = self.errors.t_value, solver(height, x)
         trial = solver(height, f"({root.x})")  # the test of the slope cannot wait for x's cell, which it guards
-        is_clear = f"ABS({trial.slope})>{t}*SQRT({self.errors.of_slopes(trial.shares)})"
+        is_flat = f"IFERROR(ABS({trial.slope})<={t}*SQRT({self.errors.of_slopes(trial.shares)}),FALSE)"
 
         point = [subject.as_given(self.name, value)] if is_number(value) else None
         values = subject.xs_at([point])[0] if point else np.full(subject.xs.shape[1], np.nan)
@@ -115,7 +118,7 @@ class _Table:
         centred = write_centred(sheet, self.derivation, row, self.mark_column + 1, xs, f"ISNUMBER({x})", values)
         readings = f"MAX(1,{replicates})" + f"*SQRT({weight})^2" * self.is_weighted
         return [
-            f'IF(ISNUMBER({y}),IF({is_clear},{root.x},""),"")',
+            f'IF(ISNUMBER({y}),IF({is_flat},"",{root.x}),"")',
             f"SQRT({self.errors.of_mean(xs, centred)}+{sigma}^2/({readings}))/ABS({root.slope})+0*{x}",
             f"{x}-{t}*{error}",
             f"{x}+{t}*{error}",

@@ -122,7 +122,8 @@ class Shown:
         """The reverse: a date is a date again."""
         if not self.is_date(name):
             return cell
-        return np.datetime64(round((cell - UNIX_EPOCH_SERIAL) * SECONDS_PER_DAY * 1e6), "us")
+        ticks = round((cell - UNIX_EPOCH_SERIAL) * SECONDS_PER_DAY * 1e6)
+        return np.datetime64(ticks if abs(ticks) < 2**63 else "NaT", "us")
 
     @cached_property
     def levels(self) -> dict[int, list[Any]]:
