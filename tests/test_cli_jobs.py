@@ -149,6 +149,16 @@ def test_each_new_row_gets_its_own_groups_fit(new):
     assert numbers(rows)[:, 0] == pytest.approx(expected, nan_ok=True)
 
 
+def test_a_row_with_nothing_to_predict_from_keeps_its_line_even_at_the_end():
+    _, *rows = scored("x,who\n,ann\n2,bob\n,cy\n", FIVE)
+    assert [row[1:3] for row in rows] == [["ann", ""], ["bob", "2.6"], ["cy", ""]]
+
+
+def test_a_group_is_found_however_its_number_is_written():
+    SALES.assign(dose=[0.5, 2.0] * 36, y=[1, 7] * 36).to_csv("sales.csv", index=False)
+    assert scored("dose,w\n2,1\n", "sales.csv", "y ~ w", "--by", "dose")[1][2] == "7.0"
+
+
 @pytest.mark.parametrize("by", [(), ("--by", "shop")])
 def test_a_long_file_keeps_its_order(by):
     count = 600_000

@@ -141,6 +141,7 @@ def test_readings_are_values_or_text():
         ("y ~ x", {"replicates": 0}, "replicates is 0"),
         ("y ~ x", {"replicates": 1.5}, "replicates is 1.5"),
         ("y ~ x", {"weights": -1}, "negative"),
+        ("y ~ x", {"weights": "w"}, "as a number"),
         ("y ~ x", {"level": 95}, "level is 95"),
     ],
 )

@@ -64,5 +64,5 @@ def main() -> None:
 
 
 def _stop(message: str) -> NoReturn:
-    click.echo(f"regfuncs: {render.printable(message)}", err=True)
+    click.echo(f"regfuncs: {render.printable(message.removeprefix('regfuncs: '))}", err=True)
     sys.exit(USER_ERROR)

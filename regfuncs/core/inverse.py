@@ -104,6 +104,8 @@ def _total_weight(model: Model, replicates: Any, weights: Any) -> np.ndarray:
     wrong = counts[(counts < 1) | (np.floor(counts) < counts)].tolist() if counts.dtype.kind in "iuf" else [replicates]
     if wrong:
         raise InputError(f"replicates is {wrong[0]!r}; give the number of readings that y is the mean of, 1 or more")
+    if isinstance(weights, str):
+        raise InputError(f"weights is {weights!r}; give each reading's weight as a number")
     each = np.asarray((np.nan if model.is_weighted else 1) if weights is None else weights, float)
     raise_fault(Fault.NEGATIVE_WEIGHT if (each < 0).any() else Fault.NONE)
     return counts * each

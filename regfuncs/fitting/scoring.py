@@ -65,9 +65,10 @@ def _models(table: Table, groups: Sequence[Group]) -> list[tuple[str, Model]]:
         audit.verify(found[0][1] if found else None)
         for at in range(len(levels)):
             audit.verify_levels({level for row in found for level in row[2][at] or ()} - {None})
-    models = {group.label: group.fit.model for group in groups}
-    labels = map(label_text, keys_of(table, [row[3:] for row in found]))
-    return [(row[0], models[label]) for row, label in zip(found, labels, strict=True) if label in models]
+    # By value, as 2 is 2.0, or else as text, since one file may have typed its labels and the other not.
+    models = {name: group.fit.model for group in groups for name in (group.label, group.key)}
+    matched = [models.get(key) or models.get(label_text(key)) for key in keys_of(table, [row[3:] for row in found])]
+    return [(row[0], model) for row, model in zip(found, matched, strict=True) if model]
 
 
 def _scored(table: Table, models: list[tuple[str, Model]], level: float) -> duckdb.DuckDBPyRelation:

@@ -201,6 +201,7 @@ class Rules:
             *[f"{alias}_read IS NOT NULL" for alias in columns],
             *[_is_among(f"c{at}", self._known(at)) for at in self.labels],
             *[matches_sql(f"c{at}", has_digit) for at in self.labels],
+            " AND ".join(f"NOT {alias}_odd" for alias in columns) * bool(self.carried),  # it is owed a line of output
             # Every cell says that it is missing, or was meant for a number.
             " AND ".join(
                 f"if({alias}_odd, regexp_matches(c{at}, {number_first}), NOT starts_with(trim(c{at}) || '--', '--'))"
