@@ -22,6 +22,7 @@ from regfuncs.sources.opening import with_table
 from regfuncs.sources.table import Table, literal, stored_literal
 
 FIELDS = OUTPUT_FIELDS[Output.INTERVAL]
+MEMORY, MOST_THREADS = "600MB", 4  # each thread has buffers of its own
 
 
 def score_file(
@@ -38,6 +39,9 @@ def score_file(
         path = Path(folder, "scored.csv")  # a failure part-way then prints no half of a table
 
         def write(table: Table) -> Table:
+            # To keep their order, DuckDB holds finished batches in as much memory as it is allowed.
+            for setting in f"memory_limit = '{MEMORY}'", f"threads = least(current_setting('threads'), {MOST_THREADS})":
+                table.rows.query("new_rows", f"SET {setting}")
             _scored(table, _models(table, groups), level).write_csv(str(path), header=False)
             return table
 
