@@ -1,6 +1,6 @@
 import click
 
-from benchmarks import models, programs, sql
+from benchmarks import jobs, models, programs, sql
 from benchmarks.harness import HEADER, measure
 
 SUITES = {
@@ -14,6 +14,7 @@ SUITES = {
         sql.answers,
         models.categories,
         models.errors,
+        jobs.jobs,
         programs.arrays,
         programs.commands,
         programs.untidy,
