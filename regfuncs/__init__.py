@@ -3,6 +3,7 @@
 Importing this package gives `regr_fit` and its companions to every DuckDB database that is opened afterwards.
 """
 
+from regfuncs import spark
 from regfuncs.comparison import table
 from regfuncs.duck.extension import announce, connect, register
 from regfuncs.duck.notebooks import serve_marimo
@@ -23,6 +24,7 @@ __all__ = [
     "fit",
     "fit_by",
     "register",
+    "spark",
     "state",
     "table",
     "write_report",

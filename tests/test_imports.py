@@ -14,7 +14,7 @@ LAYERS = [
     {"plotting", "comparison"},
     {"result"},
     {"fitting"},
-    {"report", "excel", "dbt"},
+    {"report", "excel", "dbt", "spark"},
     {"cli"},
     {"__init__", "__main__"},
 ]

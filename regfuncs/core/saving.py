@@ -258,13 +258,15 @@ def levels_in(heading: Heading, parts: Sequence[Sums]) -> dict[str, set[str]]:
     return {name: seen[name] for name in design.inputs if name in seen}
 
 
-def celled_for(heading: Heading, parts: Sequence[Sums], min_n: int = 0) -> Celled:
+def celled_for(heading: Heading, parts: Sequence[Sums], min_n: int = 0, guards: int = 0) -> Celled:
     """One that can load each of these parts."""
-    return _celled(heading, tuple((name, frozenset(own)) for name, own in levels_in(heading, parts).items()), min_n)
+    return _celled(
+        heading, tuple((name, frozenset(own)) for name, own in levels_in(heading, parts).items()), min_n, guards
+    )
 
 
 @functools.lru_cache(maxsize=32)
-def _celled(heading: Heading, seen: tuple[tuple[str, frozenset[str]], ...], min_n: int = 0) -> Celled:
+def _celled(heading: Heading, seen: tuple[tuple[str, frozenset[str]], ...], min_n: int = 0, guards: int = 0) -> Celled:
     design, inputs = heading.design, []
     for name, kind, letter, order in zip(design.inputs, design.kinds, heading.precisions, heading.orders, strict=True):
         labels, levels = None, dict(seen).get(name, frozenset())
@@ -275,4 +277,4 @@ def _celled(heading: Heading, seen: tuple[tuple[str, frozenset[str]], ...], min_
         inputs.append(Column(np.empty(0), encoding, labels))
     inputs += [Column(np.empty(0), Encoding(Kind.PAIR))] * heading.weighted
     with _checking():
-        return Celled(heading, Summation(design, inputs, min_n, heading.named))
+        return Celled(heading, Summation(design, inputs, min_n, heading.named, guards))

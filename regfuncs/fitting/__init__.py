@@ -7,10 +7,12 @@ from typing import Any
 from regfuncs.core.formula import is_formula
 from regfuncs.core.plan import Options
 from regfuncs.errors import InputError
+from regfuncs.fitting import distributed
 from regfuncs.fitting.groups import by_key, fit_table
 from regfuncs.fitting.memory import fit_variables, fit_variables_by
 from regfuncs.fitting.states import State, sums_of_table, sums_of_variables
 from regfuncs.result import Fit
+from regfuncs.sources import spark
 from regfuncs.sources.arrays import is_scalar
 from regfuncs.sources.files.options import ReadOptions
 from regfuncs.sources.names import Selection, of_formula
@@ -39,8 +41,10 @@ def fit(
     """Fit y on x by least squares, or with `data` a formula such as "log(y) ~ a * b" in place of both.
 
     y and weights are lists, arrays or Series; x is one of those too, or a table of rows, a mapping or a frame. With
-    `data` (a path, a pandas, Polars or Arrow table, or a DuckDB relation) they are column names instead. With fewer
-    than `min_n` complete rows there is no fit. `curve` is "exponential", "power" or "logarithmic".
+    `data` (a path, a pandas, Polars or Arrow table, a DuckDB relation or a Spark DataFrame) they are column names
+    instead. With fewer than `min_n` complete rows there is no fit.
+
+    `curve` is "exponential", "power" or "logarithmic".
 
     `se` is "robust", "hc0" to "hc3", or "newey_west", which takes `lags` and `order_by`. `cluster` is one or two
     columns of labels. The other keywords settle what a file leaves open, as on the command
@@ -50,6 +54,8 @@ def fit(
     source, wanted = choose_source(y, x, weights, None, data, options, reading, cluster, order_by)
     if isinstance(source, Variables):
         return fit_variables(source, options)
+    if isinstance(source, spark.Frame):
+        return distributed.fit_frame(source, options)
     return with_table(source, wanted, ReadOptions(**reading), lambda table: fit_table(table, options))[0].fit
 
 
@@ -81,6 +87,8 @@ def fit_by(
     source, wanted = choose_source(y, x, weights, by, data, options, reading, cluster, order_by)
     if isinstance(source, Variables):
         return fit_variables_by(source, options)
+    if isinstance(source, spark.Frame):
+        return distributed.fit_frame_by(source, options)
     return with_table(source, wanted, ReadOptions(**reading), lambda table: by_key(fit_table(table, options)))
 
 
@@ -105,6 +113,8 @@ def state(
     source, wanted = choose_source(y, x, weights, None, data, options, reading)
     if isinstance(source, Variables):
         return State(sums_of_variables(source, options)[0])
+    if isinstance(source, spark.Frame):
+        return State(distributed.sums_of_frame(source, options))
     return State(with_table(source, wanted, ReadOptions(**reading), lambda table: sums_of_table(table, options)))
 
 
@@ -139,6 +149,9 @@ def choose_source(
         wanted = of_formula(_names("the formula", [y])[0], **others)
     else:
         wanted = Selection(_names("y", [y])[0], _names("x", x), **others)
+    if spark.is_spark(data):
+        frame = spark.select(data, wanted)
+        return frame, frame.selection
     return (from_frame(data, wanted), _CHOSEN) if is_frame(data) else (data, wanted)
 
 

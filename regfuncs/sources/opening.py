@@ -13,6 +13,7 @@ from regfuncs.errors import InputError
 from regfuncs.progress import progress
 from regfuncs.sources.files.options import ReadOptions
 from regfuncs.sources.names import Selection
+from regfuncs.sources.spark import Frame
 from regfuncs.sources.table import RELATION, Table, select
 from regfuncs.sources.variables import SOURCE, Variables, as_table
 
@@ -25,6 +26,8 @@ def with_table(data: Any, wanted: Selection, options: ReadOptions, work: Callabl
     The Table is valid only during the call. `work` may be called again with a more careful reading of a file, so it
     should only read.
     """
+    if isinstance(data, Frame):
+        raise InputError("this needs rows that are here, not on a Spark cluster; give data=frame.select(…).toArrow()")
     with plain_errors():
         if isinstance(data, duckdb.DuckDBPyRelation):
             try:

@@ -93,6 +93,13 @@ def is_frame(data: Any) -> bool:
 def from_frame(frame: Any, wanted: Selection) -> Variables:
     selection, positions, _ = choose(wanted, column_names(frame) or [], SOURCE)
     values = dict(zip(positions, columns_at(frame, list(positions.values())), strict=True))
+    if library_of(frame) == "builtins":
+        check_indexes({name: values[alias] for alias, name in selection.aliases().items()})
+    return from_columns(values, selection)
+
+
+def from_columns(values: dict[str, Any], selection: Selection) -> Variables:
+    """`values` are the chosen columns, under a Table's names."""
     design, aliases = selection.design, {name: alias for alias, name in reversed(selection.variables().items())}
     order = [aliases[name] for name in design.inputs] if design else [*numbered("x", selection.x), "y"]
     order += ["w"] * (selection.weights is not None)
@@ -101,8 +108,6 @@ def from_frame(frame: Any, wanted: Selection) -> Variables:
     clusters = [(name, to_labels(values[alias], name)) for alias, name in numbered("k", selection.cluster).items()]
     order_by = None if selection.order_by is None else _typed_column(values["t"], selection, "t")
     check_lengths(columns + clusters + ([order_by] if order_by else []))
-    if library_of(frame) == "builtins":
-        check_indexes({name: values[alias] for alias, name in selection.aliases().items()})
     groups = group_rows(list(key_columns(labels, len(values["y"])).values())) if labels else None
     names = design.predictors if design else selection.x
     is_weighted = selection.weights is not None
