@@ -191,6 +191,7 @@ CLUSTERS = {
     "long text": "'a long label, number ' || firm",
     "uuid": "md5(firm::VARCHAR)::UUID",
     "beyond 32 digits": "(1::HUGEINT << 126) + (1::HUGEINT << 60) + firm",
+    "with the bits of -0": "(firm::HUGEINT - 9) * (1::HUGEINT << 63)",
     "beyond a double": "9000000000000000000 + firm",
     "date": "DATE '2020-01-01' + firm::INTEGER",
     "blob": "encode('b' || firm)",

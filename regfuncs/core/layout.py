@@ -80,7 +80,7 @@ INLINE = 12  # bytes of text that a key holds itself
 
 # A table that numbers its keys as they come. A key has `parts` of 16 bytes, each a double-double or, if its bit in
 # `texts` is set, a string header whose pointer counts from `text`. Each key has `words` doubles of `payload`.
-KEYED = record("parts texts words held buckets mask count room keys payload text text_used text_room")
+KEYED = record("parts texts words held buckets mask count room keys payload text text_used text_room", "least")
 # From `absorbed_at`, a state has an origin for the plain columns, a KEYED for each factor, and a square of LOGs: at
 # (a, b) one of the weights in which factors a < b meet, and at (a, a) one of a's sums with the cells' terms.
 LOG = record("entries count room")  # an entry is two 32-bit numbers, the second first, and a double

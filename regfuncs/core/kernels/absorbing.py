@@ -6,7 +6,16 @@ All the factors are summed alike, since which has the most levels is known only 
 from regfuncs.core.kernels.block import slot
 from regfuncs.core.kernels.cells import cell_at, group_at, head_at, table_at
 from regfuncs.core.kernels.deriving import list_at, program_at
-from regfuncs.core.kernels.keyed import KEYED_BYTES, add_keys_of, forget, free_keyed, keyed_at, payload_of, swap_words
+from regfuncs.core.kernels.keyed import (
+    KEYED_BYTES,
+    add_keys_of,
+    fetch_ahead,
+    forget,
+    free_keyed,
+    keyed_at,
+    payload_of,
+    swap_words,
+)
 from regfuncs.core.kernels.logs import LOG_BYTES, append, free_log, log_at, number_in, reserve, value_in
 from regfuncs.core.kernels.working import USED, Rows, find_levels, shape_for
 from regfuncs.core.layout import BLOCK, MAX_ABSORBED, WIDTH, Fault
@@ -108,6 +117,7 @@ def _add_plain(
     for place in range(0, width, WIDTH):
         shift = -load(origin, place)
         for i in range(first, stop):
+            fetch_ahead(table, levels, i, stop)
             if levels[i] >= 0:
                 sums, weight, plain = _sums(table, levels[i]), _weight(rows, i), load_wide(across, i * width + place)
                 moved = exact_sum(plain.hi, shift) + plain.lo

@@ -2,7 +2,14 @@
 
 from regfuncs.core.layout import MAX_HELD, Fault
 from regfuncs.core.machine.compiler import compiled, inlined
-from regfuncs.core.machine.memory import add_atomically, allocate_zeros, integers, reallocate, release
+from regfuncs.core.machine.memory import (
+    add_atomically,
+    allocate_zeros,
+    integers,
+    prefer_huge_pages,
+    reallocate,
+    release,
+)
 
 
 @compiled
@@ -12,6 +19,7 @@ def resized(held: int, place: int, size: int, new_size: int) -> int:
         return -Fault.TOO_MUCH_HELD.value
     moved = reallocate(place, new_size) if place else allocate_zeros(1, new_size)
     add_atomically(held, new_size - size if moved else 0)
+    prefer_huge_pages(moved, new_size if moved else 0)
     return moved if moved else -Fault.OUT_OF_MEMORY.value
 
 

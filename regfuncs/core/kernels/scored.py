@@ -6,6 +6,7 @@ from regfuncs.core.kernels.holding import give_back, hold
 from regfuncs.core.kernels.keyed import (
     KEYED_BYTES,
     add_keys_of,
+    fetch_ahead,
     forget,
     free_keyed,
     keyed_at,
@@ -128,6 +129,7 @@ def _merge(program: Record, source: int, target: int) -> int:
 @inlined
 def _merge_scores(given: Record, own: Record, numbers: Pointer) -> None:
     for cluster in range(given.count):
+        fetch_ahead(own, numbers, cluster, given.count)
         theirs, ours = payload_of(given, cluster), payload_of(own, numbers[cluster])
         for word in range(given.words):
             ours[word] += theirs[word]

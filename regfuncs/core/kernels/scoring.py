@@ -10,7 +10,7 @@ from typing import NamedTuple
 from regfuncs.core.kernels.block import SLOT, slot
 from regfuncs.core.kernels.cells import group_at
 from regfuncs.core.kernels.deriving import linked_compute, list_at, program_at, read_real, scratch_slot
-from regfuncs.core.kernels.keyed import keyed_at, payload_of, shape
+from regfuncs.core.kernels.keyed import AHEAD, fetch_ahead, keyed_at, payload_of, shape
 from regfuncs.core.kernels.scored import (
     INTERSECTIONS,
     clusters_of,
@@ -114,10 +114,11 @@ def _add_run(rows: Rows, run: Run) -> int:
         fault = find_levels(rows, index, levels_of(run.state, index), run.first, run.stop, found, False)
         if fault:
             return fault
-        stride = 16 * stage.outputs * group_at(rows.program, index).values
         for i in range(run.first, run.stop):
             if found[i] < 0 and rows.status[i] == USED:
                 return Fault.OTHER_ROWS.value
+        stride = 16 * stage.outputs * group_at(rows.program, index).values
+        for i in range(run.first, min(run.stop, run.first + AHEAD)):
             place = scored.stage + lookup_at(scored.stage, index).mixes_at + found[i] * stride
             prefetch(place)
             prefetch(place + stride - 1)
@@ -183,6 +184,9 @@ def _mix(rows: Rows, run: Run) -> None:
             for own in range(count):
                 values = slot(rows.slots, list_at(rows.program, group.values_at)[own])
                 for i in range(first, stop):
+                    ahead = _mix_at(own_mixes, outputs, found[min(i + AHEAD, stop - 1)] * count + own)
+                    prefetch(at(ahead.hi, lane))
+                    prefetch(at(ahead.lo, min(lane + WIDTH, outputs) - 1))
                     if found[i] >= 0:
                         mix = zero_unless(present, load_wide(_mix_at(own_mixes, outputs, found[i] * count + own), lane))
                         store_wide(
@@ -291,12 +295,14 @@ def _add_to_clusters(rows: Rows, run: Run) -> int:
         table = keyed_at(place, 0)
         for lane in range(0, width, WIDTH):
             for i in range(first, stop):
+                fetch_ahead(table, clusters, i, stop)
                 if clusters[i] >= 0:
                     sums = payload_of(table, clusters[i])
                     store(sums, lane, load(sums, lane) + load(run.mixed.hi, i * stride + lane))
         for factor in range(program.factors if way < INTERSECTIONS else 0):
             seen, levels = seen_in(program, run.state, factor, way), at(run.found, (program.groups + factor) * BLOCK)
             for i in range(first, first if scored.crossed >> 2 * factor + way & 1 else stop):
+                prefetch(at(seen, levels[min(i + AHEAD, stop - 1)]))
                 if clusters[i] >= 0:
                     note_cluster(scored, at(seen, levels[i]), clusters[i], factor, way)
     return Fault.NONE.value

@@ -1,5 +1,6 @@
 """Raw pointers. Entry points take addresses as integers, and this module alone turns them into pointers."""
 
+import sys
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -24,6 +25,17 @@ allocate = external(native.python_api, "PyMem_RawMalloc", words(1))  # these nee
 allocate_zeros = external(native.python_api, "PyMem_RawCalloc", words(2))
 reallocate = external(native.python_api, "PyMem_RawRealloc", words(2))
 release = external(native.python_api, "PyMem_RawFree", types.void(types.int64))
+_madvise = external(native.python_api, "madvise", words(3))
+PAGE, HUGE_PAGE, MADV_HUGEPAGE = 4096, 1 << 21, 14
+
+
+def _advise_huge(place: int, size: int) -> None:
+    if size >= 2 * HUGE_PAGE:
+        _madvise(place & -PAGE, size + (place & PAGE - 1), MADV_HUGEPAGE)
+
+
+# A large table is read at random, and with small pages each read would miss the address cache too.
+prefer_huge_pages = inlined(_advise_huge if sys.platform == "linux" else lambda place, size: None)
 
 
 def _to_pointer(builder: Any, value: Any, kind: Any) -> Any:
