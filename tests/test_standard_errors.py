@@ -353,7 +353,7 @@ def test_a_mistake_is_named_and_leaves_no_memory_held(way, options, message):
         ("regr_model(PANEL, 'y ~ x', cluster := [firm, year])", "round brackets"),
         ("regr_model(PANEL, 'y ~ x', se := size)", "must be a constant|not found"),
         (
-            "(SELECT __regr_sandwich({y: y, x: x}, formula := 'y ~ x', se := 'hc1', stage := 'a'::BLOB) FROM PANEL)",
+            "(SELECT __regr_sandwich({y: y, x: x}, 'a'::BLOB, formula := 'y ~ x', se := 'hc1') FROM PANEL)",
             "internal",
         ),
     ],

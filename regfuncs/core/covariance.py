@@ -85,8 +85,8 @@ def covariance_of(model: Model) -> Covariance:
     if not model.errors:
         return Covariance(ErrorKind.classical.name, sigma, model.words[Head.df])
     words, size = np.frombuffer(model.numbers)[model.offsets.words :], len(model.terms) + 1
-    matrix, lower = np.empty((size, size)), np.tril_indices(size)
-    matrix[lower] = matrix.T[lower] = words[Spread.matrix : Spread.matrix + len(lower[0])]
+    matrix, lower = np.empty((size, size)), np.tri(size, dtype=bool)
+    matrix[lower] = matrix.T[lower] = words[Spread.matrix : Spread.matrix + size * (size + 1) // 2]
     is_kept = np.asarray(model.words[model.offsets.pivots : model.offsets.basis]) > 0
     _, _, df, *counts, lags, has_full_leverage = words[: Spread.matrix].tolist()
     kind, *names = model.errors.split(NAME_SEPARATOR)
@@ -100,7 +100,7 @@ def with_covariance(stats: bytes, model: Model, header: Sequence[float], matrix:
     words, offsets, values = np.frombuffer(model.numbers), model.offsets, np.frombuffer(stats).copy()
     head, stored = (
         words[: offsets.words].copy(),
-        section(Section.COVARIANCE, [*header, *matrix[np.tril_indices(len(matrix))]]),
+        section(Section.COVARIANCE, np.concatenate([header, matrix[np.tri(len(matrix), dtype=bool)]])),
     )
     head[Head.flags] = int(head[Head.flags]) | HAS_COVARIANCE
     if not math.isnan(head[Head.rank]):
@@ -127,7 +127,7 @@ class Coordinates:
         self.scales = np.sqrt(words[offsets.pivots : offsets.basis][self.is_kept])[:, None]
         self.estimates = words[offsets.estimates : offsets.errors]
         self.basis = np.identity(size + 1)
-        self.basis[np.tril_indices(size + 1, -1)] = words[offsets.basis : offsets.centres + offsets.gap]
+        self.basis[np.tri(size + 1, k=-1, dtype=bool)] = words[offsets.basis : offsets.centres + offsets.gap]
 
     @functools.cached_property
     def to_coefficients(self) -> np.ndarray:

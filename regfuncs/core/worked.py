@@ -62,7 +62,7 @@ def _factors(model: Model) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarr
     centres, pivots, basis, gap = offsets.centres, offsets.pivots, offsets.basis, offsets.gap
     wide = np.array([Decimal(words[at]) + Decimal(words[at + gap]) for at in range(centres, centres + gap)])
     rows = np.identity(size + 1, int).astype(object) * Decimal(1)
-    rows[np.tril_indices(size + 1, -1)] = wide[basis - centres :]
+    rows[np.tri(size + 1, k=-1, dtype=bool)] = wide[basis - centres :]
     return wide[: pivots - centres], wide[pivots - centres : basis - centres], rows[:size, :size], rows[size, :size]
 
 

@@ -142,7 +142,7 @@ FUNCTIONS = (
     ),
     Function(
         "__regr_sandwich",
-        "row **options",
+        "row stage **options",
         None,
         models.bind_sandwich,
         "Internal to regr_model.",
@@ -179,23 +179,25 @@ FROM (SELECT __regr_worked_row(__model, y, x) AS __point
 WHERE __point['x'] IS NOT NULL
 """
 
-# The formula only chooses columns here. A name is a whole word of it, and a dot on its own takes them all.
-_BETWEEN = r"[^\pL\pN_.]"
+# The formula only chooses columns here. A name is a whole word of it, and a dot on its own takes them all. Other
+# alphabets count as gaps, which may add a column; a class of all letters takes a millisecond a column to compile.
+_BETWEEN = r"[^\w.]"
 _IS_USED = (
     f"__name = '{models.SPARE_COLUMN}' OR regexp_matches(' ' || formula || ' ', '(?i){_BETWEEN}(\\.|' ||"
     f" regexp_replace(regexp_escape(replace(trim(__name), '`', '``')), '(\\\\ )+', ' +', 'g') || '){_BETWEEN}')"
 )
-_ROWS_FOR_FORMULA = (
-    f"SELECT struct_pack(*COLUMNS(lambda __name: {_IS_USED})) AS __row, group_by AS __group, weights AS __weight,"
-    f" cluster AS __cluster, order_by AS __order FROM (SELECT *, NULL AS {models.SPARE_COLUMN} FROM __source)"
-)
 # Binding learns which columns the other arguments use from this struct's names. No row of it is read.
 _TAKEN = "(SELECT struct_pack(*COLUMNS(*)) FROM (SELECT cluster, order_by, group_by, weights FROM __source LIMIT 0))"
+_ROWS_FOR_FORMULA = (
+    f"SELECT struct_pack(*COLUMNS(lambda __name: {_IS_USED})) AS __row, group_by AS __group, weights AS __weight,"
+    f" cluster AS __cluster, order_by AS __order, {_TAKEN} AS __without"
+    f" FROM (SELECT *, NULL AS {models.SPARE_COLUMN} FROM __source)"
+)
 # The table is named once, where no column is in scope, since one may have the table's name.
 _MODEL = fits_query(
     'FROM query_table("table")',
     _ROWS_FOR_FORMULA,
-    f"formula := formula, min_n := min_n, se := se, lags := lags, without := {_TAKEN}",
+    "formula := formula, min_n := min_n, se := se, lags := lags, without := __without",
     "unnest({'whole': {'fit': __fit}, 'grouped': {'group': __group, 'fit': __fit}}"
     f"[CASE WHEN {is_absent('__group')} THEN 'whole' ELSE 'grouped' END])",
 )

@@ -20,7 +20,7 @@ from regfuncs.core.records import view
 from regfuncs.core.sandwich import Sandwich, plain_summation
 from regfuncs.core.solution import Solution
 from regfuncs.core.solved import of_plain
-from regfuncs.duck import bound, kernels, types
+from regfuncs.duck import bound, capi, kernels, types
 from regfuncs.duck.aggregate import (
     bind_design,
     bind_plain,
@@ -31,11 +31,11 @@ from regfuncs.duck.aggregate import (
     write_results,
 )
 from regfuncs.duck.arguments import Arguments, Input, column_of
-from regfuncs.duck.capi import Handle
+from regfuncs.duck.capi import Handle, Index
 from regfuncs.errors import InputError
 
 SPARE_COLUMN = "__regr_spare"  # so that a formula which names no column still reaches its own error
-_OPTIONS = ("formula", "design", "plain", "without", "weights", "min_n", "se", "cluster", "order_by", "lags", "stage")
+_OPTIONS = ("formula", "design", "plain", "without", "weights", "min_n", "se", "cluster", "order_by", "lags")
 _SQL_NAME = re.compile(r'"(?:[^"]|"")*"|\w+')
 _QUOTED = "'(?:[^']|'')*'"
 _ITEM = f"({_SQL_NAME.pattern}|{_QUOTED})"
@@ -122,19 +122,19 @@ def bind_model(info: Handle, result: Handle, context: Handle) -> None:
 
 
 def bind_sandwich(info: Handle, result: Handle, context: Handle) -> None:
-    arguments = Arguments(info, _OPTIONS, takes_fit=False)
-    if "stage" not in arguments.named or arguments.types[arguments.named["stage"]].id != types.BLOB:
+    """The row is followed by its fit's stage."""
+    if types.read_type(capi.get("function_bind_get_arg_type", info, Index(1)), ()).id != types.BLOB:
         idle = native.entry_address(kernels.passes.ignore)  # in a branch that is not taken, so nothing is compiled
         finalize = native.entry_address(kernels.passes.finalize_states)
         block = bound.pack(b"", [], b"", state_words=1, run=idle, combine=idle, finalize=finalize)
         bound.hand_over("function_bind_set_bind_data", info, block)
         return set_type(result, context, '"NULL"')
-    call = _read_call(arguments)
+    call = _read_call(Arguments(info, _OPTIONS, takes_fit=False))
     if not call.errors:
         raise InputError("this function is internal; use regr_model")
     notes, inputs = (
         call.notes("second"),
-        [*call.inputs, *call.guards, Input(column_of(Kind.TEXT), (arguments.named["stage"], -1))],
+        [*call.inputs, *call.guards, Input(column_of(Kind.TEXT), (1, -1))],
     )
     passes = _passes_of(notes)
     block = bound.pack(

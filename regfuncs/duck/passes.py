@@ -6,7 +6,7 @@ holds any source that might not give the same rows again.
 """
 
 _IS_ABSENT = """typeof({{'a': {}}}) = 'STRUCT(a "NULL")'"""  # unlike a plain NULL's, this type is known while binding
-_COLUMNS = "__row, weights := __weight, cluster := __cluster, order_by := __order"
+_COLUMNS = "weights := __weight, cluster := __cluster, order_by := __order"
 
 
 def is_absent(value: str) -> str:
@@ -16,8 +16,8 @@ def is_absent(value: str) -> str:
 def fits_query(source: str, rows: str, options: str, outputs: str, holds: bool = False) -> str:
     """`rows` takes __row, __group, __weight, __cluster and __order from __source, each of which but the first may be a
     plain NULL. `outputs` are made of __group and __fit."""
-    first = f"__regr_model({_COLUMNS}, {options})"
-    second = f"__regr_sandwich({_COLUMNS}, stage := __stage, {options}"
+    first = f"__regr_model(__row, {_COLUMNS}, {options})"
+    second = f"__regr_sandwich(__row, __stage, {_COLUMNS}, {options}"
     is_whole, is_unordered, has_stage = is_absent("__group"), is_absent("__order"), "typeof(__stage) = 'BLOB'"
     only_whole = is_absent("any_value({'a': __group}).a")
     # A row of its own carries each stage, so that a group whose rows have gone is still finished, and refused.
