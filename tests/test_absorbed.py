@@ -188,3 +188,14 @@ def test_a_damaged_fit_is_refused(con):
     for change in changes:
         with pytest.raises(regfuncs.InputError, match="damaged"):
             regfuncs.Fit.from_struct(stored | {"model": stored["model"] | change})
+
+
+def test_stored_covariances_and_effects_still_open(con):
+    """Never write the file again."""
+    path = str(ROOT / "tests" / "data" / "fits_version_2_sections.parquet")
+    stored = map(regfuncs.Fit.from_struct, con.execute("FROM read_parquet(?)", [path]).fetchall()[0])
+    absorbed = on_frame("y ~ x + z | industry + year", PANEL, cluster=["firm", "year"], weights="w")
+    serial = on_frame("y ~ x", PANEL, se="newey_west", order_by="t", lags=4)
+    for old, new in zip(stored, (absorbed, serial), strict=True):
+        assert repr(old) == repr(new)
+        assert (old.covariance(), old.predict(PANEL)) == (close(new.covariance(), 1e-11), close(new.predict(PANEL)))
