@@ -165,6 +165,6 @@ def _shown_width(value: Any, look: Look) -> float:
     if form.startswith("yyyy"):
         return len(form) + 2
     if "E" in form or form in ("General", styles.P_VALUE):
-        return max(13, len(f"{value:,.4f}") + 2 if form.startswith("[>") else 0)
+        return 13
     decimals = len(form.partition(".")[2])
     return len(f"{value:,.{decimals}f}") * (1.1 if look.bold else 1) + 3

@@ -80,10 +80,7 @@ def format_for(size: float, finest: float = 0.0) -> str:
 
 
 def column_format(size: float, finest: float = 0.0) -> str:
-    """As `format_for`, with the same decimals in every cell. Where that would take too many, only the tiny values
-    have an exponent."""
-    if 0.01 <= size < 1e9 and finest and decimals_for(finest, 3) > 8:
-        return "[>=0.01]#,##0.0000;[<=-0.01]-#,##0.0000;0.0000E+00"
+    """As `format_for`, with the same decimals in every cell."""
     form = format_for(size, finest).replace("?", "0")
     return "0.0000E+00" if decimals_for(finest, 3) - decimals_for(size, 1) > 12 and finest else form
 
