@@ -22,7 +22,7 @@ class Rows(NamedTuple):
     durbin_watson: float | None = None  # of all the rows, for a sample
     is_random: Sequence[bool] = ()  # for a sample, the rows that were drawn by chance
     guards: Sequence[Any] = ()  # for all the rows, each one's first cluster or its order, as a number or text
-    ranks: Sequence[int] = ()  # of those
+    ranks: Sequence[int] = ()  # in the order of those, or of the clusters' first rows
 
 
 def _used(table: Table, group: Group) -> duckdb.DuckDBPyRelation:
@@ -38,10 +38,10 @@ def all_rows(table: Table, group: Group) -> Rows:
     rows = _used(table, group)
     if not (guards := sorted(table.columns("k") + table.columns("t"))):
         return _as_rows(table, group, _fetch(rows))
-    shown = guards[0] + "::VARCHAR" * (not is_numeric(table.types()[guards[0]]) or is_date(table.types()[guards[0]]))
-    columns = _fetch(
-        rows.project(f"*, {shown} AS guard, dense_rank() OVER (ORDER BY {guards[0]}) AS rank").order("number")
-    )
+    name, kind = guards[0], table.types()[guards[0]]
+    shown = name if is_numeric(kind) and not is_date(kind) else f"{name}::VARCHAR"
+    rank = "rank() OVER (ORDER BY t)" if name == "t" else f"min(number) OVER (PARTITION BY {name})"
+    columns = _fetch(rows.project(f"*, {shown} AS guard, {rank} AS rank").order("number"))
     return _as_rows(table, group, columns)._replace(guards=columns["guard"].tolist(), ranks=columns["rank"].tolist())
 
 

@@ -30,7 +30,7 @@ class Sandwich(Uncertainty):
         super().__init__(derivation, errors)
         self.subject, self.first = derivation.data.subject, int(bool(derivation.means))
         self.covariance = covariance_of(self.subject.fit.model)
-        self.names: list[str | Live] = [*["Mean of y"] * self.first, *steps.names]
+        self.names: list[str | Live] = [*["y's mean"] * self.first, *steps.names]
         columns = _Pulls(sheet, self, rows).write() if sheet else [""] * len(self.names)
         self._write_covariance(steps, columns, self._write_factor(steps, columns[-1]))
 
