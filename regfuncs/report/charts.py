@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from openpyxl.chart import BarChart, ScatterChart
-from openpyxl.chart.data_source import AxDataSource, NumData, NumDataSource, NumRef, NumVal, StrData, StrRef, StrVal
+from openpyxl.chart.data_source import AxDataSource, NumData, NumDataSource, NumRef, StrData, StrRef, StrVal
 from openpyxl.chart.legend import LegendEntry
 from openpyxl.chart.marker import Marker
 from openpyxl.chart.series import Series, SeriesLabel
@@ -20,7 +20,7 @@ from openpyxl.utils.datetime import from_excel, to_excel
 
 from regfuncs.report import styles
 from regfuncs.report.live import Live, is_number
-from regfuncs.report.sheet import Sheet, clean
+from regfuncs.report.sheet import Book, Sheet, clean
 
 MONTH, LONG_MONTH = 365.25 / 12, 30.6  # days
 POINT = 12700  # in the drawing's units
@@ -43,9 +43,10 @@ class Numbers(NamedTuple):
         start, _, row = self.ref.rpartition(":")[0].rpartition("$")
         return Live(f"{start}${int(row) + index}", self.values[index])
 
-    def cached(self) -> NumRef:
-        points = [NumVal(index, v=repr(value)) for index, value in enumerate(self.values) if is_number(value)]
-        return NumRef(self.ref, NumData("General", len(self.values), points))
+    def cached(self, book: Book) -> NumRef:
+        """`saving` puts the points in."""
+        book.charted[self.ref] = self.values
+        return NumRef(self.ref, NumData("General", len(self.values)))
 
 
 class Plot(NamedTuple):
@@ -87,8 +88,8 @@ def add_scatter(sheet: Sheet, place: Place, title: str, x: Axis, y: Axis, plots:
         series = Series(
             index,
             index,
-            xVal=AxDataSource(numRef=plot.xs.cached()),
-            yVal=NumDataSource(numRef=plot.ys.cached()),
+            xVal=AxDataSource(numRef=plot.xs.cached(sheet.book)),
+            yVal=NumDataSource(numRef=plot.ys.cached(sheet.book)),
             smooth=False,
         )
         series.tx = SeriesLabel(v=_short(plot.name or title))
@@ -114,7 +115,7 @@ def add_bars(sheet: Sheet, place: Place, title: str, x: Axis, y: Axis, labels: N
     names = StrData(len(labels.values), [StrVal(index, clean(label)) for index, label in enumerate(labels.values)])
     series = Series(
         cat=AxDataSource(strRef=StrRef(labels.ref, names)),
-        val=NumDataSource(numRef=heights.cached()),
+        val=NumDataSource(numRef=heights.cached(sheet.book)),
         invertIfNegative=False,
     )
     series.spPr = GraphicalProperties(solidFill=styles.BLUE)

@@ -8,15 +8,17 @@ import secrets
 import zipfile
 from pathlib import Path
 from typing import Any
-from xml.sax.saxutils import escape
+from xml.sax.saxutils import escape, unescape
 
 from openpyxl.utils import get_column_letter
 from openpyxl.writer.excel import ExcelWriter
 
 from regfuncs.errors import InputError
+from regfuncs.report.live import is_number
 from regfuncs.report.sheet import Book, Sheet, clean
 
 _SHEET_DATA = re.compile("<sheetData ?/>|<sheetData>.*</sheetData>", re.DOTALL)
+_CACHE = re.compile("<f>([^<]*)</f><numCache>.*?<ptCount [^>]*>")
 
 
 def check_target(path: Path, data: Any, overwrite: bool) -> None:
@@ -50,8 +52,12 @@ def save(book: Book, path: Path, overwrite: bool) -> None:
             zipfile.ZipFile(partial, "x", zipfile.ZIP_DEFLATED, compresslevel=3) as target,
         ):
             for name in source.namelist():
-                part = source.read(name)
-                target.writestr(name, _with_cells(part.decode(), sheets[name]) if name in sheets else part)
+                part = source.read(name).decode()
+                if name in sheets:
+                    part = _with_cells(part, sheets[name])
+                elif name.startswith("xl/charts/"):
+                    part = _with_points(part, book)
+                target.writestr(name, part)
         check_target(path, None, overwrite)  # it may have appeared during a long run
         os.replace(partial, path)
     except OSError as error:
@@ -71,6 +77,16 @@ def _with_cells(xml: str, sheet: Sheet) -> str:
         cells = [_cell(f"{get_column_letter(column)}{row}", *cell) for column, cell in sorted(sheet.rows[row].items())]
         rows.append(f'<row r="{row}"{height}>{"".join(cells)}</row>')
     return _SHEET_DATA.sub(lambda _: f"<sheetData>{''.join(rows)}</sheetData>", xml, 1)
+
+
+def _with_points(xml: str, book: Book) -> str:
+    """As openpyxl's objects, a chart's points would take a quarter of a large report's time."""
+
+    def filled(cache: re.Match[str]) -> str:
+        values = enumerate(book.charted[unescape(cache[1])])
+        return cache[0] + "".join(f'<pt idx="{at}"><v>{value!r}</v></pt>' for at, value in values if is_number(value))
+
+    return _CACHE.sub(filled, xml)
 
 
 def _cell(address: str, style: int, formula: str | None, value: Any) -> str:

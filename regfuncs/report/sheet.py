@@ -43,6 +43,7 @@ class Book:
         self.workbook = Workbook()
         self.workbook.remove(self.workbook.active)
         self.sheets: list[Sheet] = []
+        self.charted: dict[str, Sequence[Any]] = {}  # the values in each range that a chart draws
         self._styles: dict[Look, int] = {}
 
     def style_of(self, look: Look) -> int:
