@@ -1,6 +1,7 @@
 """Reports with robust, clustered and Newey-West errors, and with absorbed effects."""
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
@@ -107,6 +108,20 @@ def test_errors_that_formulas_cannot_reach_are_values_with_the_reason(tmp_path, 
     assert (reason in text_of(path), formula_count(path, "Summary")) == (True, 0)
     expected = regfuncs.fit(**arguments).std_errors["x"]
     assert table_of(path)["x"][1] == ("n/a" if expected is None else close(expected))
+
+
+def test_the_largest_live_report_keeps_to_excels_limits_on_formulas(tmp_path):
+    """8,192 characters, and 255 in a piece of text. LibreOffice has neither limit."""
+    data = pd.DataFrame(RNG.uniform(1, 9, (90, 9))).add_prefix("a long name " * 30).add_suffix("!")
+    data = data.assign(day=pd.date_range("2020-01-01", periods=90, freq="MS"), shop="the northern district's shops")
+    y, *xs = (f"`{name}`" for name in data.columns[:9])
+    for number, right in enumerate([" + ".join([*xs, "day", "month(day)"]), "day + month(day)", f"{xs[0]} + {xs[1]}"]):
+        path = tmp_path / f"{number}.xlsx"
+        regfuncs.write_report(path, f"{y} ~ {right}", data=data, by="shop", se="newey_west", curve="exponential")
+        book = openpyxl.load_workbook(path)
+        formulas = [cell.value for sheet in book for row in sheet for cell in row if cell.data_type == "f"]
+        assert 500 < max(map(len, formulas)) <= 8192
+        assert max(len(piece) for formula in formulas for piece in formula.split('"')[1::2]) <= 255
 
 
 @pytest.mark.parametrize("copies", [1, 130])

@@ -22,7 +22,8 @@ def write_excerpt(sheet: Sheet, row: int, table: Answers, percent: str, span: in
     for line, index in enumerate(shown, row + 2):
         for place, column in enumerate(columns, 1):
             look = styles.LABEL if place == 1 else styles.RESULT if column is table.estimate else styles.NUMBER
-            sheet.put(line, place, _copy(column.cells[index]), look.showing(column.form))
+            form = "General" if column.form == styles.TEXT else column.form  # or a formula would be taken for text
+            sheet.put(line, place, _copy(column.cells[index]), look.showing(form))
         if table.notes:
             note = _copy(table.notes.cells[index])
             sheet.put(line, len(columns) + 1, note, styles.MARK._replace(wrap=True), span - len(columns))
