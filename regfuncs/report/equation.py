@@ -17,10 +17,15 @@ def _calls_it_y(subject: Subject) -> bool:
     return subject.design.response.expression[0] == "input" or subject.has_way_back
 
 
+def _is_too_long(subject: Subject) -> bool:
+    """If so, the model's formula stands in for it."""
+    return len(subject.fit.model.terms) > MOST_WRITTEN and not subject.is_plain
+
+
 def equation(derivation: Derivation) -> Live | str:
     data, fit = derivation.data, derivation.data.subject.original
     digits = digits_needed(fit.model) if fit.df is not None else 6
-    if len(fit.model.terms) > MOST_WRITTEN and not data.subject.is_plain:
+    if _is_too_long(data.subject):
         return str(fit.formula)
     if not data.subject.is_live or len(fit.model.terms) > MOST_WRITTEN:  # a formula may have 8,192 characters
         return fit.equation() or "No line can be fitted"
@@ -67,7 +72,7 @@ def letters_sentence(data: Data) -> str | Live:
     letters = {"y": data.own_y_name} if _calls_it_y(subject) else {}
     if len(fit.model.predictors) == 1 and (subject.is_plain or (subject.original.curve and fit.is_line)):
         letters["x"] = data.input_name(subject.design.predictors[0])
-    if all(letter == name.value for letter, name in letters.items()):
+    if _is_too_long(subject) or all(letter == name.value for letter, name in letters.items()):
         return remarks.strip()
     parts = [part for letter, name in letters.items() for part in (" and ", f"{letter} is ", name)]
     return text(*parts[1:], f".{remarks}")

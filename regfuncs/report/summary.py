@@ -55,7 +55,7 @@ def _headline(derivation: Derivation, results: Results, plots: Plots) -> tuple[L
         return rates.trend_sentences(derivation, results, subject.trend)
     is_over_time = plots.has_one_x and subject.is_date(plots.along) and subject.fit.df is not None
     if is_over_time and (span := rates.span_sentence(plots)):
-        return span, f"The model is {subject.fit.formula}."
+        return span, str(subject.fit.formula)
     return (
         (str(subject.fit.formula), "")
         if len(subject.fit.model.terms) > HEADLINE_TERMS and not subject.is_plain
@@ -88,7 +88,7 @@ def write_summary(
     sheet.put(significance_row, 1, sentences.significance(subject, results.p_value, seal), look, SPAN)
     where = f" The data are on the sheet {data.sheet.page.title}." * subject.is_live
     more = (
-        *(algebra if headline and algebra[0] != first else ()),
+        *[line for line in algebra if line not in (first, second)],
         "With these standard errors F is Wald's statistic, not a ratio of mean squares."
         * bool(subject.fit.model.errors),
         scale_sentence(subject.original),
