@@ -434,3 +434,18 @@ def test_the_command_predicts_at_true_and_at_a_level_with_a_comma(save):
     for formula, point in ("y ~ g", "a, b"), ("y ~ ok", "true"), ("y ~ C(ok)", "TRUE"):
         found = json.loads(cli("fit", path, formula, "--predict", point, "--json").stdout)
         assert found["predictions"][0]["fitted"] == 2
+
+
+@pytest.mark.parametrize(("kind", "noise"), [("f4", 0), ("f8", 3e-13)])
+@pytest.mark.parametrize("formula", ["y ~ x + z + g", "y ~ x + z | g"])
+def test_a_fit_with_a_nearly_collinear_term_predicts_its_own_rows(con, formula, kind, noise):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=200) * np.repeat([1e-9, 1], 100)
+    frame = pd.DataFrame({"x": x, "z": x / 10 + 0.3 + noise * rng.normal(size=200) / 10, "y": rng.normal(size=200)})
+    frame = frame.astype(kind).assign(g=["a", "b"] * 100)
+    fit = regfuncs.fit(formula, frame)
+    assert fit.estimates["z"] is None
+    assert fit.predict(frame) == close(fit.predict(frame, strict=False))
+    assert np.isnan(fit.predict(frame.assign(z=frame["z"] + 0.01))).all()
+    con.register("frame", frame)
+    assert one(con, "SELECT count(regr_predict(fit, frame)) FROM frame, regr_model('frame', ?)", formula) == 200

@@ -12,7 +12,7 @@ from regfuncs.core.arrays import Column, address, describe
 from regfuncs.core.curves import LOGS_Y, to_own_scale
 from regfuncs.core.design import CATEGORY, DATE, NUMBER, Design, Term, from_json
 from regfuncs.core.encoding import Encoding
-from regfuncs.core.layout import OUTPUT_FIELDS, Kind, Output
+from regfuncs.core.layout import COLUMN, OUTPUT_FIELDS, Kind, Output
 from regfuncs.core.model import Model, critical_values
 from regfuncs.core.native import Routine
 from regfuncs.core.placing import Levels
@@ -46,11 +46,19 @@ def evaluate(
     for start, columns in _parts(model, rows, output in (Output.FITTED, Output.INTERVAL)):
         places = struct.pack(f"{len(table)}q", *[address(values) + 8 * start for values in table])
         own = address(models) + 8 * start * step, step, address(critical) + 8 * start * step, places
-        raise_fault(_evaluate.run(int(output), describe(columns), len(columns), 0, len(columns[0].values), *own))
+        records = _with_rounding(columns, rows.predictors) if model.recipe else describe(columns)
+        raise_fault(_evaluate.run(int(output), records, len(columns), 0, len(columns[0].values), *own))
     fields = dict(zip(OUTPUT_FIELDS[output], table, strict=True))
     if model.curve in LOGS_Y:
         to_own_scale(fields)
     return fields
+
+
+def _with_rounding(terms: Sequence[Column], inputs: Sequence[Column]) -> bytes:
+    """Their records. Terms are formed in 32 digits, but keep a collinearity only as well as their inputs do."""
+    records = np.frombuffer(describe(terms), COLUMN).copy()
+    records["rounding"] = np.frombuffer(describe(inputs), COLUMN)["rounding"].max()
+    return records.tobytes()
 
 
 def _parts(model: Model, rows: Rows, is_strict: bool) -> Iterator[tuple[int, list[Column]]]:

@@ -108,7 +108,7 @@ def _null_mix(solved: Solved, sweep: Sweep) -> tuple[np.ndarray, float]:
     sizes = np.where(sizes > 0, sizes, np.where(reaches[dropped - 1] > 0, reaches[dropped - 1], 1))
     null = ways @ (np.sqrt(2 + np.sin(dropped) ** 2) / sizes)  # no pattern of rows makes these weights cancel
     rounding = np.frombuffer(sweep.plan.packed, COLUMN, len(reaches), PLAN.itemsize)["rounding"]
-    tolerance = STRAY * len(dropped) + 8 * np.abs(null[1:-2]) @ (rounding * reaches)
+    tolerance = STRAY * len(dropped) + 32 * np.abs(null[1:-2]) @ (rounding * reaches)
     return np.column_stack([null, np.zeros(len(null))]), float(tolerance)
 
 

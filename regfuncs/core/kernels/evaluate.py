@@ -203,12 +203,15 @@ def _blank_unknowable(
     basis = wide(at(model, offsets.basis), at(model, offsets.basis + offsets.gap))
     for j in range(1, count + 1):
         if model[offsets.pivots + j] == 0.0:
-            mix, reach = basis_row(basis, j), 0.0
+            mix, reach, spread = basis_row(basis, j), 0.0, 0.0
             for m in range(1, j + 1 if degree == 1 else 0):
                 reach += model[offsets.reaches + m - 1] * (abs(mix.hi[m]) if m < j else 1.0)
+                if m < j and model[offsets.pivots + m] > 0.0:  # a row near the centres strays as far as any
+                    spread += abs(mix.hi[m]) * math.sqrt(model[offsets.pivots] / model[offsets.pivots + m])
+            slack = STRAY * spread + 8.0 * rounding * reach
             for i in range(0, rows, WIDTH):
                 expected, size = _mix(mix, terms, j, i)
-                strays = abs((expected + load_wide(slot(terms, j - 1), i)).hi) > STRAY * size + 8.0 * rounding * reach
+                strays = abs((expected + load_wide(slot(terms, j - 1), i)).hi) > STRAY * size + slack
                 for field in range(fields):
                     store(results, field * SPAN + i, where(strays, math.nan, load(results, field * SPAN + i)))
 
