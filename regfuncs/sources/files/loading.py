@@ -172,7 +172,8 @@ class _Loaded:
         for alias, (low, high, _) in (
             zip(numbers, extents, strict=True) if not self.rules.options.codes_are_real else ()
         ):
-            for end in (end for end in (low, high) if codes.is_suspect(self.data, alias, end, True)):
+            ends = () if self.rules.layout.choice.selection.must_be_category(alias) else (low, high)  # 9999 is an id
+            for end in (end for end in ends if codes.is_suspect(self.data, alias, end, True)):
                 ((at,),) = self.data.filter(f"{alias}::DOUBLE = '{end!r}'").aggregate("min(at_row)").fetchall()
                 raise InputError(codes.code_message(self.rules.places[alias], self.row(at), end))
 
@@ -205,6 +206,12 @@ class _Loaded:
         cells = [cell for cell, *_ in counted.fetchall()]
         usual = spellings.usual_spellings(cells, options)
         if alias in self.rules.categories:  # a level goes into the fit as it is
+            if "NA" in cells and spellings.may_hold_code_na(cells, options):
+                name = self.rules.layout.choice.selection.variables()[alias]
+                raise InputError(
+                    f"column {name!r} of {self.source} has NA among two-letter codes, so it may be one of them;"
+                    " give --missing none if it is, or --missing NA to skip those rows"
+                )
             levels = {cell: spellings.tidy_level(usual.get(cell, cell), options) for cell in cells}
             usual = {cell: level for cell, level in levels.items() if level != cell}
         if usual:

@@ -22,7 +22,7 @@ from regfuncs.sources.files.grid import Grid, Parsed
 from regfuncs.sources.files.header import COMMENT, Layout
 from regfuncs.sources.files.kinds import is_category, is_value, kind_of, usual_kind
 from regfuncs.sources.files.options import ReadOptions
-from regfuncs.sources.files.spellings import missing_levels
+from regfuncs.sources.files.spellings import may_hold_code_na, missing_levels
 from regfuncs.sources.table import literal
 
 LABEL_COLUMNS = 4  # the first so many that are not fitted are searched for labels, and as many of text
@@ -135,7 +135,9 @@ class Rules:
             f"c{at} AS {alias}" for alias, at in (self.groups | self.carried).items() if alias not in self.categories
         ]
         for alias in self.categories:
-            cell, marks = f"c{self.groups[alias]}", (*missing_levels(self.options)[:1], *self.options.codes)
+            at = self.groups[alias]
+            is_open = may_hold_code_na(self.layout.cells(at), self.options)  # loading then looks at all the labels
+            cell, marks = f"c{at}", (*missing_levels(self.options)[: not is_open], *self.options.codes)
             tests = " AND ".join(f"{cell} <> {literal(mark)}" for mark in marks)
             outputs.append(f"CASE WHEN {tests or 'true'} THEN {cell} END AS {alias}")
         for alias, reading in readings.items():

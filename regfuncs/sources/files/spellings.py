@@ -30,14 +30,30 @@ def tidy_label(cell: str | None, options: ReadOptions) -> str | None:
     return None if not label or label in options.codes else label
 
 
+def _gist(label: str) -> str:
+    """pandas writes a whole number as 3.0 in any column that has a gap."""
+    if label.endswith(".0") and label[:-2].removeprefix("-").isdigit():
+        return label[:-2]
+    return fold(label).removesuffix(".") if _HAS_WORD(label) else label
+
+
+def may_hold_code_na(cells: Iterable[str | None], options: ReadOptions) -> bool:
+    """Among codes such as DE and EU, NA may be Namibia or North America."""
+    others = {tidy_level(cell, options) for cell in cells} - {None}
+    is_open = not options.codes and not options.codes_are_real
+    return (
+        is_open
+        and len(others) > 1
+        and all(len(own) == 2 and own.isalpha() and own.isupper() for own in map(str, others))
+    )
+
+
 def usual_spellings(cells: Iterable[str | None], options: ReadOptions) -> dict[str | None, str | None]:
-    """For each cell that is an earlier one typed another way (north, NORTH, North.), that earlier one."""
+    """For each cell that is an earlier one typed another way (north, NORTH, North.; 3, 3.0), that earlier one."""
     labels = {cell: tidy_label(cell, options) for cell in cells}
     alike = defaultdict(list)
     for cell, label in labels.items():
-        alike[fold(label).removesuffix(".") if label and not options.labels and _HAS_WORD(label) else label].append(
-            cell
-        )
+        alike[_gist(label) if label and not options.labels else label].append(cell)
     usual: dict[str | None, str | None] = {}
     for same in (same for same in alike.values() if len(same) > 1):
         # One AaBb shows that letter case means something here.
