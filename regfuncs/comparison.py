@@ -2,6 +2,7 @@
 
 import html
 import re
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -88,7 +89,8 @@ class Comparison:
         lines = [f"\\begin{{tabular}}{{l{'c' * (count - 1)}}}"]
         for rule, rows, write in ("top", self.head, escaped), ("mid", self.terms, number), ("mid", self.foot, number):
             lines += [f"\\{rule}rule", *[" & ".join([escaped(row[0]), *map(write, row[1:])]) + r" \\" for row in rows]]
-        notes = [f"\\multicolumn{{{count}}}{{l}}{{\\footnotesize {escaped(note)}}} \\\\" for note in self.notes]
+        short = [line for note in self.notes for line in textwrap.wrap(note, 80)]  # or they would stretch the table
+        notes = [f"\\multicolumn{{{count}}}{{l}}{{\\footnotesize {escaped(line)}}} \\\\" for line in short]
         return "\n".join([*lines, r"\bottomrule", *notes, r"\end{tabular}"]) + "\n"
 
 
@@ -142,12 +144,16 @@ def _chosen_terms(wanted: Any, found: Sequence[Mapping[str, Any]]) -> Mapping[st
     """Each one's label. By default the intercept is last."""
     names = sorted(dict.fromkeys(name for own in found for name in own), key=lambda name: name == INTERCEPT_TERM)
     wanted = names if wanted is None else [wanted] if isinstance(wanted, str) else wanted
+    chosen: dict[str, str] = {}
     for name in wanted:
-        if name not in names:
+        label = str(wanted[name] if isinstance(wanted, Mapping) else name)
+        levels = [own for own in names if own.startswith(f"{name}[") and "]:" not in own]  # a category's
+        if name not in names and not levels:
             raise InputError(
                 f"no fit has the term {name!r}; they have {', '.join(names[:20])}" + ", …" * (len(names) > 20)
             )
-    return wanted if isinstance(wanted, Mapping) else {name: name for name in wanted}
+        chosen |= {own: label + own[len(name) :] for own in ([name] if name in names else levels)}
+    return chosen
 
 
 def _number(value: float | None, digits: int) -> str:

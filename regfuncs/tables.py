@@ -45,11 +45,6 @@ CONSTANT_Y = " has the same value in every row, so r² and the p-value are undef
 NO_SPARE_ROWS = "The fit passes through every row, with none to spare for standard errors or p-values."
 NO_PREDICTION = "the fit has no rows like this"
 PERFECT_FIT = "The fit is perfect, so the standard errors are 0, and t and F are undefined."
-_NO_VARIANCE = (  # by how many ways the rows are clustered
-    "the variance is 0, since the fit leaves no residual where it would count",
-    "the variance is 0, since the terms account for the clusters",
-    "the two-way variance is negative or 0",
-)
 
 WORKED_TITLES = {
     "x": "x",
@@ -105,7 +100,7 @@ def anova_table(fit: Solution) -> Grid:
         (*residual.values(), "", ""),
         (total["source"], total["df"], total["ss"], "", "", ""),
     ]
-    return Grid("ANOVA", ("", "df", "SS", "MS", "F", "Significance F"), rows)
+    return Grid("ANOVA", ("", "df", "SS", "MS", "Wald F" if fit.model.errors else "F", "Significance F"), rows)
 
 
 def terms_table(fit: Solution, level: float = 0.95) -> Grid:
@@ -182,28 +177,8 @@ def caveat(fit: Solution) -> str | None:
         sentences.append(NO_SPARE_ROWS)
     elif fit.sigma == 0:
         sentences.append(PERFECT_FIT)
-    if fit.df and fit.model.errors:
-        sentences += filter(None, [_errors_caveat(fit)])
+    sentences += filter(None, [fit.se_note])
     return " ".join(sentences) or None
-
-
-def _errors_caveat(fit: Solution) -> str | None:
-    covariance, errors = covariance_of(fit.model), fit.std_errors
-    if fit.n_clusters == 1:
-        return "There is only one cluster, so the standard errors are undefined."
-    if covariance.has_full_leverage:
-        return (
-            f"A row has leverage 1, as the only row of a level has, so {fit.se.upper()} standard errors are undefined."
-            " HC1 does not depend on leverage."
-        )
-    if undefined := [term for term, value in fit.estimates.items() if value is not None and errors[term] is None]:
-        names = ", ".join(undefined[:5]) + f" and {len(undefined) - 5:,} more" * (len(undefined) > 5)
-        return f"The standard error of {names} is undefined: {_NO_VARIANCE[len(covariance.clusters)]}."
-    if fit.f_stat is None and fit.sigma and (tested := sum(value is not None for value in fit.coefficients)):
-        if fit.n_clusters and fit.n_clusters <= tested:
-            return f"F is undefined: {fit.n_clusters:,} clusters are too few to test {tested:,} terms together."
-        return "F is undefined: some mix of the terms has a variance that is negative or 0."
-    return None
 
 
 def errors_name(fit: Solution, with_lags: bool = True) -> str:
@@ -226,7 +201,7 @@ def errors_sentence(fit: Solution) -> str | None:
         return None
     covariance, detail = covariance_of(fit.model), ""
     if counts := cluster_counts(fit):
-        detail = f" ({counts} {'cluster' if counts == '1' else 'clusters'})"
+        detail = f" ({counts} {'cluster' if counts == '1' else f'clusters, so tests have {covariance.df:,.0f} df'})"
     elif covariance.kind == "newey_west":
         detail = f", in the order of {covariance.names[0] if covariance.names else 'the rows'}"
     return f"Standard errors are {errors_name(fit)}{detail}."
@@ -316,7 +291,7 @@ def groups_table(by: str, groups: Sequence[tuple[str, Solution]], predictions: S
         estimates = list(map(fit.estimates.get, names)) + [fit.slope_se] * fit.is_line
         remarks = [fit.status.replace("_", " ")] * (fit.status != "ok")
         remarks += ["extrapolation"] * any(prediction["extrapolation"] for prediction in predicted)
-        remarks += filter(None, [baselines_sentence(fit)])
+        remarks += filter(None, [baselines_sentence(fit), fit.se_note])
         fitted = [prediction["fitted"] for prediction in predicted]
         rows.append((label, fit.n, fit.n_skipped, *estimates, fit.r2, fit.p_value, *fitted, ", ".join(remarks)))
     title = f"{first.response} against {', '.join(first.model.predictors)}, by {by}"

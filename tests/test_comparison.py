@@ -62,6 +62,11 @@ def test_groups_head_the_columns_and_terms_can_be_chosen():
     assert "n/a" in rows[2] and rows[4][0] == "Observations" and "too few rows" in rows[-1][0]
 
 
+def test_a_category_stands_for_its_levels():
+    rows = cells(str(regfuncs.table(regfuncs.fit("y ~ x * size", PANEL), terms={"size": "Size"})))
+    assert [row[0] for row in rows[2:7:2]] == ["Size[medium]", "Size[small]", "Observations"]
+
+
 @pytest.mark.parametrize(
     ("scale", "text", "latex"),
     [(1e-9, "8.000e-10", r"$8.000 \times 10^{-10}$"), (-1e7, "-8000000", "$-8000000$"), (1.24999, "1.000", "$1.000$")],

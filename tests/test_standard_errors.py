@@ -149,7 +149,10 @@ def test_the_choice_reaches_tests_intervals_and_summaries():
     t, mean, error = stats.t.ppf(0.975, test["df2"]), predicted["mean"].to_numpy(), predicted["mean_se"].to_numpy()
     assert (interval["se_fit"], interval["ci_low"]) == (close(error, 1e-9), close(mean - t * error, 1e-9))
     assert interval["pi_high"] == close(mean + t * np.hypot(error, fit.sigma), 1e-9)
-    assert fit.se == "cluster" and f"clustered by firm ({fit.n_clusters} clusters)" in repr(fit)
+    assert (
+        fit.se == "cluster"
+        and f"clustered by firm ({fit.n_clusters} clusters, so tests have {test['df2']} df)" in repr(fit)
+    )
 
 
 def test_sql_reads_the_same_covariance(con):
@@ -228,7 +231,7 @@ def test_a_dot_leaves_out_the_clusters_the_order_and_what_is_absorbed():
         assert way("y ~ .", PANEL[["y", "x", "t"]], se="newey_west", order_by="t").is_line
 
 
-@pytest.mark.parametrize("lags", [0, 1, 8, 9, 10, 50])
+@pytest.mark.parametrize("lags", [0, 1, 8, 9])
 def test_newey_west_takes_the_rows_order_and_any_lags(con, tmp_path, lags):
     frame = PANEL.iloc[:10].assign(t=range(10))
     frame.to_csv(tmp_path / "series.csv", index=False)
@@ -268,6 +271,11 @@ def test_many_rows_on_several_threads_give_what_numpy_does(con, options):
 AWKWARD = {
     "one cluster": ("y ~ x", {"cluster": "same"}, "only one cluster"),
     "leverage 1": ("y ~ x + C(firm)", {"se": "hc2"}, "A row has leverage 1"),
+    "lags past the rows": (
+        "y ~ x",
+        {"se": "newey_west", "order_by": "t", "lags": len(PANEL)},
+        "no more rows than lags",
+    ),
     "a singleton": ("y ~ x | firm", {"se": "hc3"}, "A row has leverage 1"),
     "terms that are the clusters": ("y ~ size", {"cluster": "size"}, "the terms account for the clusters"),
 }
@@ -282,7 +290,19 @@ def test_awkward_cases_have_no_number_but_a_reason(way, case):
     assert {term[name] for term in fit.terms() for name in ("std_error", "p_value", "ci_low")} == {None}
     assert fit.f_stat is fit.p_value is fit.effects()[0]["p_value"] is None
     assert np.isnan(fit.covariance()).all() and np.isnan(fit.interval(PANEL)["se_fit"]).all()
-    assert reason in repr(fit)
+    assert reason in repr(fit) and reason in fit.se_note
+
+
+def test_sql_and_the_command_give_the_reason_too(con):
+    query = "SELECT regr_summary(fit).se_note FROM regr_model(?, 'y ~ x | firm', se := ?)"
+    assert ("leverage 1" in one(con, query, str(PANEL_PATH), "hc3"), one(con, query, str(PANEL_PATH), "hc1")) == (
+        True,
+        None,
+    )
+    for more in ["--json"], ["--by", "industry"]:
+        assert "leverage 1" in cli("fit", PANEL_PATH, "y ~ x | firm", "--se", "hc3", *more).stdout
+    with pytest.raises(duckdb.Error, match="cluster is a parameter"):
+        con.execute("FROM regr_model(?, 'y ~ x', cluster := ?)", [str(PANEL_PATH), "firm"]).fetchall()
 
 
 def test_a_negative_two_way_variance():
@@ -430,6 +450,27 @@ def test_a_files_clusters_are_spelled_as_its_groups_are(tmp_path):
     for formula, options in ("y ~ x", {"cluster": "industry"}), ("y ~ x | industry", {}):
         fit = regfuncs.fit(formula, data=tmp_path / "messy.csv", **options)
         assert fit.std_errors == close(on_frame(formula, PANEL, **options).std_errors, 1e-12)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"), [("y ~ x", {"cluster": "firm"}), ("y ~ x | firm", {}), ("y ~ x + C(firm)", {})]
+)
+def test_ids_in_a_file(tmp_path, formula, options):
+    expected = on_frame(formula, PANEL, **options).std_errors["x"]
+
+    def error(ids, name="ids.csv", **reading):
+        frame = PANEL.assign(firm=list(ids))
+        (frame.to_csv if name.endswith("csv") else frame.to_excel)(tmp_path / name, index=False)
+        return regfuncs.fit(formula, data=tmp_path / name, **options, **reading).std_errors["x"]
+
+    assert error(f"{own}.0" if at % 3 else f"{own}" for at, own in enumerate(PANEL["firm"])) == close(expected, 1e-12)
+    assert error(PANEL["firm"].replace(40, 9999), "ids.xlsx") == close(expected, 1e-12)
+    codes = ["NA" if own == 40 else "AB"[own % 2] + chr(65 + own // 2) for own in PANEL["firm"]]
+    with pytest.raises(regfuncs.InputError, match="NA among two-letter codes"):
+        error(codes)
+    assert error(codes, missing="none") == close(expected, 1e-12)
+    without = on_frame(formula, PANEL[PANEL["firm"] != 40], **options).std_errors["x"]
+    assert error(codes, missing="NA") == close(without, 1e-12)
 
 
 def test_a_pickle_keeps_the_covariance():

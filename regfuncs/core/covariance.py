@@ -13,6 +13,7 @@ from regfuncs.core.layout import (
     CANCELLED,
     FAINT_VARIANCE,
     HAS_COVARIANCE,
+    INTERCEPT_TERM,
     NAME_SEPARATOR,
     WIDTH,
     ErrorKind,
@@ -26,6 +27,11 @@ from regfuncs.core.native import Routine
 from regfuncs.core.worked import raw_basis
 
 _upper_tail = Routine(kernels.inference.upper_tail, 1)
+_NO_VARIANCE = (  # by how many ways the rows are clustered
+    "the variance is 0, since the fit leaves no residual where it would count",
+    "the variance is 0, since the terms account for the clusters",
+    "the two-way variance is negative or 0",
+)
 
 
 class Covariance(NamedTuple):
@@ -108,12 +114,42 @@ def with_covariance(stats: bytes, model: Model, header: Sequence[float], matrix:
         coordinates, covariance = Coordinates(restated), covariance_of(restated)
         errors = head[offsets.errors : offsets.reaches]
         errors[:] = np.where(coordinates.is_kept, covariance.std_errors(coordinates.to_coefficients), np.nan)
-        tested = np.identity(len(coordinates.scales))[:, model.has_intercept :]
-        test = covariance.wald(tested, coordinates.fitted[model.has_intercept :])
+        test = _overall_test(coordinates, covariance)
         if covariance.sigma or np.isnan(errors).all():  # a perfect fit keeps its p-value of 0
             values[[Stat.f_stat, Stat.p_value]] = np.array(test, float)
         values[[Stat.intercept_se, Stat.slope_se]] = errors[:2]
     return values.tobytes(), model._replace(numbers=b"".join([head.data, stored, words[offsets.words :].data]))
+
+
+def _overall_test(coordinates: "Coordinates", covariance: Covariance) -> tuple[float | None, float | None]:
+    first = coordinates.model.has_intercept
+    return covariance.wald(np.identity(len(coordinates.scales))[:, first:], coordinates.fitted[first:])
+
+
+def why_undefined(model: Model) -> str | None:
+    """For a fit that would have classical standard errors and an F."""
+    if not model.errors or not model.words[Head.df] > 0:
+        return None
+    covariance, words, offsets = covariance_of(model), model.words, model.offsets
+    if 1 in covariance.clusters:
+        return "There is only one cluster, so the standard errors are undefined."
+    if covariance.has_full_leverage:
+        return (
+            f"A row has leverage 1, as the only row of a level has, so {covariance.kind.upper()} standard errors are"
+            " undefined. HC1 does not depend on leverage."
+        )
+    if (covariance.lags or 0) >= words[Head.rank] + words[Head.df] + model.absorbed[0]:
+        return "There are no more rows than lags, so the standard errors are undefined."
+    terms = zip((INTERCEPT_TERM, *model.terms), words[offsets.errors :], words[offsets.pivots :], strict=False)
+    if undefined := [term for term, error, pivot in terms if pivot > 0 and math.isnan(error)]:
+        names = ", ".join(undefined[:5]) + f" and {len(undefined) - 5:,} more" * (len(undefined) > 5)
+        return f"The standard error of {names} is undefined: {_NO_VARIANCE[len(covariance.clusters)]}."
+    tested = int(words[Head.rank]) - model.has_intercept
+    if covariance.clusters and min(covariance.clusters) <= tested:
+        return f"F is undefined: {min(covariance.clusters):,} clusters are too few to test {tested:,} terms together."
+    if tested > 1 and covariance.sigma and _overall_test(Coordinates(model), covariance)[0] is None:
+        return "F is undefined: some mix of the terms has a variance that is negative or 0."
+    return None
 
 
 class Coordinates:

@@ -101,7 +101,7 @@ class _Parser:
             if len(factors) > MAX_FACTORS:
                 self.fail(f"the limit is {MAX_FACTORS} absorbed factors", token)
         if self.next.kind != "end":
-            self.fail(_ONLY_SUMS)
+            self.fail("a formula has one bar; instruments are not available" if self.peek("|") else _ONLY_SUMS)
         self.at = start
         return tuple(factors.values())
 

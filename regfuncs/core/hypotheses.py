@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from regfuncs.core.covariance import Coordinates, covariance_of
+from regfuncs.core.covariance import Coordinates, covariance_of, why_undefined
 from regfuncs.core.formula import NUMERAL
 from regfuncs.core.layout import INTERCEPT_TERM, Head, Section
 from regfuncs.core.model import Model, defined
@@ -34,6 +34,7 @@ def summary(model: Model) -> dict[str, Any]:
         "log_likelihood": defined(likelihood),
         "aic": defined(2 * (rank + 1 - likelihood)),
         "bic": defined(math.log(n) * (rank + 1) - 2 * likelihood),
+        "se_note": why_undefined(model),
     }
 
 

@@ -156,7 +156,8 @@ class Sandwich:
             return self._cluster_factor(tally, notes, header)
         if kind == ErrorKind.newey_west:
             header[Spread.lags] = self.errors.lags_for(tally.rows)
-        if not df or tally.has_full_leverage:
+        # With as many lags as rows, more only shrink the variance: the scores add up to 0.
+        if not df or tally.has_full_leverage or header[Spread.lags] >= tally.rows:
             return math.nan
         return tally.rows / df if kind in (ErrorKind.hc1, ErrorKind.newey_west) else 1
 

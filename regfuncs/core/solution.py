@@ -9,7 +9,7 @@ from typing import Any, Generic, Self, TypeVar, overload
 import numpy as np
 
 from regfuncs.core import hypotheses
-from regfuncs.core.covariance import covariance_matrix
+from regfuncs.core.covariance import covariance_matrix, why_undefined
 from regfuncs.core.equation import equation
 from regfuncs.core.expression import expression
 from regfuncs.core.layout import FIRST_LINE_STAT, INTERCEPT_TERM, MODEL_VERSION, STAT_COUNT, Stat, Status
@@ -75,6 +75,7 @@ class Solution:
     formula = _summarised("formula")
     se = _summarised("se")
     n_clusters = _summarised("n_clusters")
+    se_note = property(lambda fit: why_undefined(fit.model), doc="Why a standard error or F is undefined, if one is.")
     within_r2 = _summarised("within_r2")
     log_likelihood = _summarised("log_likelihood")
     aic = _summarised("aic")

@@ -18,7 +18,8 @@ from regfuncs.errors import InputError
 
 _FIT_FIELDS = ("model", "version", "terms", "numbers")  # all that the scalar functions read
 _TEXT_REMEDY = (
-    "use TRY_CAST({0} AS DOUBLE), or read the file with nullstr = 'NA' if that is how it marks missing values"
+    "use TRY_CAST({0} AS DOUBLE) or AS DATE, or read the file with nullstr = 'NA' if that is how it marks missing"
+    " values"
 )
 _LIST_REMEDY = "pass each predictor as an argument of its own, or name them with struct_pack(a, b)"
 _REMEDIES = {

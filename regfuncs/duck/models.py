@@ -67,6 +67,10 @@ def _read_call(arguments: Arguments) -> _Call:
         raise InputError(f"{text} is a piece of text; give a column, without single quotes")
     weights, min_n, names = arguments.weights(), arguments.whole_number("min_n", 0), arguments.field_names(0)
     clusters, order = arguments.clusters(), arguments.optional_number("order_by")
+    if clusters and re.search(r"^(\?|\$\w+)$", "\n".join(labels), re.MULTILINE):
+        raise InputError(
+            "cluster is a parameter, which is one value for every row; write the column's name in the query"
+        )
     labels = labels if len(labels) == len(clusters) else [f"column {at + 1}" for at in range(len(clusters))]
     se = arguments.text("se") if arguments.is_given("se") else None
     lags = arguments.whole_number("lags", 0) if arguments.is_given("lags") else None

@@ -46,7 +46,7 @@ DESCRIPTIONS = {
     "regr_expression": Description("VARCHAR", lambda model, name: expression(model, name or "standard"), ("dialect",)),
     "regr_covariance": Description([["DOUBLE"]], lambda model: covariance_matrix(model).tolist()),
     "regr_summary": Description(
-        _struct("formula se n_clusters within_r2 log_likelihood aic bic", "formula se", "n_clusters"),
+        _struct("formula se n_clusters within_r2 log_likelihood aic bic se_note", "formula se se_note", "n_clusters"),
         hypotheses.summary,
     ),
     "regr_effects": Description([_struct("effect df ss f_stat p_value vif", "effect", "df")], hypotheses.effects),

@@ -167,5 +167,7 @@ def _names(label: str, given: Any) -> tuple[str, ...]:
     names = (given,) if is_scalar(given) else tuple(given)
     for name in names or [given]:
         if not isinstance(name, str):
-            raise InputError(f"with data=, {label} is a column's name, but it is of type {type(name).__name__}")
+            culprit = name if isinstance(given, list | tuple) else given
+            found = "is empty" if not names else f"is of type {type(culprit).__name__}"
+            raise InputError(f"with data=, {label} is a column's name, but it {found}")
     return names
