@@ -144,14 +144,15 @@ class Solution:
 
     def to_struct(self) -> dict[str, Any]:
         """The fields of `regr_fit`'s struct, in its order."""
-        names = [stat.name for stat in Stat][: STAT_COUNT if self.is_line else FIRST_LINE_STAT]
-        names.insert(Stat.intercept + 1, "coefficients")
+        values = STATS.unpack(self._stats)[: STAT_COUNT if self.is_line else FIRST_LINE_STAT]
+        fields = [(name, kind(own) if own == own else None) for (name, kind), own in zip(_KINDS, values, strict=False)]
+        fields.insert(Stat.intercept + 1, ("coefficients", self.coefficients))
         model = {
             "version": MODEL_VERSION if self.model.kinds else 1,
             "terms": self.model.text,
             "numbers": self.model.numbers,
         }
-        return {name: getattr(self, name) for name in names} | {"model": model}
+        return dict(fields, status=self.status, model=model)
 
     def terms(self, level: float = 0.95) -> list[dict[str, Any]]:
         """A row for each term, intercept first: estimate, standard error, t, p-value and confidence interval."""
@@ -180,3 +181,7 @@ class Solution:
     def to_sql(self, dialect: str = "standard") -> str | None:
         """The fitted value as plain SQL over the predictors' columns. `dialect` may also be `sqlite` or `spark`."""
         return expression(self.model, dialect)
+
+
+# For `to_struct`, which may be called for millions of fits, and so unpacks their statistics only once.
+_KINDS = [(stat.name, getattr(getattr(Solution, stat.name), "kind", int)) for stat in Stat]
