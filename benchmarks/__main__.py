@@ -1,6 +1,6 @@
 import click
 
-from benchmarks import jobs, models, programs, spark, sql
+from benchmarks import jobs, models, programs, spark, sql, states
 from benchmarks.harness import HEADER, measure
 
 SUITES = {
@@ -20,6 +20,7 @@ SUITES = {
         programs.untidy,
         programs.reports,
         programs.formulas,
+        states.states,
         spark.spark,
     )
 }

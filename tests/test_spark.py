@@ -179,6 +179,11 @@ def test_spark_sql_and_predict_score_as_the_fit_does(session):
         (lambda frame: regfuncs.fit_by("h", "y ~ a", frame, se="newey_west"), "rows have no order"),
         (lambda frame: regfuncs.fit("y ~ C(k / 3)", frame, se="hc1"), r"cannot take C\(k / 3\)"),
         (lambda frame: regfuncs.fit("g ~ a", frame), "column 'g' of the Spark DataFrame is string"),
+        (
+            lambda frame: regfuncs.fit("y ~ a", frame.selectExpr("y", "a", "array(b) c"), cluster="c"),
+            "cluster is array",
+        ),
+        (lambda frame: regfuncs.fit("y ~ a", frame.sparkSession.readStream.format("rate").load()), "is a stream"),
         (lambda frame: regfuncs.fit("y ~ nope", frame), "no column 'nope'"),
         (lambda frame: regfuncs.fit("y ~ a", frame, weights="k"), "^weights has a negative value"),
         (lambda frame: regfuncs.write_report("unwritten.xlsx", "y", "a", data=frame), "not on a Spark cluster"),

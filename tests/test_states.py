@@ -16,9 +16,10 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from helpers import BASE, BASE_X, BASE_Y, ROOT, close, one
+from helpers import BASE, BASE_X, BASE_Y, ROOT, close, digits, one
 from hypothesis import given
 from hypothesis import strategies as st
+from nist import NIST, read_nist
 from oracle import exact_fit
 from scoring import FORMULAS, agree, new_rows, rows
 
@@ -58,6 +59,14 @@ def test_any_split_in_any_order_gives_the_exact_fit(data, offset, degree, is_wei
     fit, exact = in_any_order(states, draw).finish(), exact_fit(y, [x], weights, intercept, degree)
     assert list(fit.estimates.values()) == close(exact.estimates, 1e-13)
     assert list(fit.std_errors.values()) == close(exact.errors, 1e-13)
+
+
+@pytest.mark.parametrize("name", NIST)
+def test_nists_certified_digits_outlast_a_state_for_each_row(reference, name):
+    y, xs, terms, *_ = read_nist(reference / "nist", name)
+    states = [regfuncs.state([own], [row], **NIST[name][1]) for own, *row in zip(y, *xs, strict=True)]
+    estimates = in_any_order(states, random.Random(1)).finish().estimates.values()
+    assert min(digits(found, certified) for found, (certified, _) in zip(estimates, terms, strict=True)) >= 13
 
 
 @pytest.mark.parametrize("weights", [None, "b"])

@@ -56,6 +56,8 @@ def select(data: Any, wanted: Selection) -> Frame:
         ):
             name = data.columns[at]
             raise TextColumnError(f"column {name!r} of {SOURCE} is {kind}, not numbers or dates; convert it first")
+        if alias[0] == "k" and "<" in kind:
+            raise InputError(f"cluster is {kind}; give one or two columns of text, numbers or dates")
         is_nan = sql.isnan(columns[at]) if is_label and kind in ("float", "double") else None
         outputs[alias] = columns[at] if is_nan is None else sql.when(~is_nan, columns[at])  # NaN is a missing label
     if clusters := [outputs[alias].isNotNull() for alias in outputs if alias[0] == "k"]:
