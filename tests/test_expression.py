@@ -3,6 +3,7 @@
 import contextlib
 import datetime as dt
 import json
+import math
 import pickle
 import sqlite3
 
@@ -127,3 +128,11 @@ def test_an_unknown_dialect_and_what_would_be_too_long_are_refused(con):
         regfuncs.fit("y ~ " + "log1p(" * 20 + "a" + ")" * 20, data=rows()).to_sql()
     with pytest.raises(regfuncs.InputError, match="absorbs 10,001 levels"):
         regfuncs.fit("y ~ x | k", data={"y": range(20002), "x": range(20002), "k": [*range(10001)] * 2}).to_sql()
+
+
+def test_a_term_that_is_only_nearly_collinear_still_scores_the_fitted_rows():
+    x = [math.sin(at) * (1e-9 if at < 100 else 1) for at in range(200)]
+    table = {"x": x, "z": [value / 10 + 0.3 + 3e-14 * math.cos(at * at) for at, value in enumerate(x)]}
+    fit = regfuncs.fit([5 + math.cos(at) for at in range(200)], table)
+    assert fit.estimates["z"] is None
+    agree(in_sqlite(fit.to_sql("sqlite"), table), fit.predict(table, strict=False))

@@ -85,13 +85,16 @@ class _Writer:
 
     def breaks(self) -> Iterator[str]:
         """For each term that was left out as a mix of earlier ones, the test that a row's is not."""
+        pivots = self.model.words[self.model.offsets.pivots : self.model.offsets.basis]
+        spreads = [0.0] + [math.sqrt(pivots[0] / own) if own > 0 else 0.0 for own in pivots[1:]]
         for row in range(1, len(self.terms) + 1):
-            if self.model.words[self.model.offsets.pivots + row] == 0.0:
+            if pivots[row] == 0.0:
                 mix = [*self._basis_row(row), Fraction(1)]
                 parts = [float(abs(share)) * size for share, size in zip(mix, [1.0, *self.sizes], strict=False)]
                 reach = sum(parts[1:])
                 kept = [share * (part >= _ROUNDING * reach) for share, part in zip(mix[:-1], parts, strict=False)]
-                yield self._strays([*kept, mix[-1]], _ROUNDING * reach * (self.model.degree == 1))
+                spread = sum(float(abs(share)) * own for share, own in zip(kept, spreads, strict=False))
+                yield self._strays([*kept, mix[-1]], (STRAY * spread + _ROUNDING * reach) * (self.model.degree == 1))
 
     def _strays(self, mix: Sequence[Fraction], allowed: float) -> str:
         summands = self._linear(mix, is_centred=True, is_whole=False)
