@@ -9,6 +9,7 @@ from helpers import close
 from spreadsheet import differences, formula_count, recalculate, results, rows_of, text_of, values_of, write_each
 
 import regfuncs
+from regfuncs import tables
 
 RNG = np.random.default_rng(11)
 PANEL = pd.DataFrame({"firm": np.repeat(["a*", "A*", "=b", "c", "d", "e", "f", "g"], 5), "year": [*range(5)] * 8})
@@ -40,6 +41,7 @@ LIVE = {
     "hc3": case("y ~ poly(x, 2)", se="hc3", predict=4, inverse=5),
     "crossed": case("y ~ x * kind", se="hc3"),
     "cluster": case("y ~ x", cluster="firm", predict=9),
+    "emptied": case("y ~ x", cluster="firm"),
     "scattered": case("y ~ x + z", cluster="year", weights="w", level=0.9),
     "newey_west": case("y ~ x", se="newey_west", order_by="t", lags=2),
     "in_order": {"y": PANEL.y, "x": PANEL.x, "se": "newey_west"},
@@ -51,6 +53,7 @@ LIVE = {
 EDITS = {
     "hc3": ([("Data", "C5", 9)], changed("y", 9)),
     "cluster": ([("Data", "C5", 9)], changed("y", 9)),
+    "emptied": ([("Data", f"C{row}", None) for row in range(5, 10)], PANEL[5:]),
     "scattered": ([("Data", "B5", None)], changed("x", np.nan)),
     "newey_west": ([("Data", "B5", 1)], changed("x", 1)),
 }
@@ -84,7 +87,13 @@ def test_clustered_errors_are_named_and_shown(recalculated):
     groups = {"groups": PANEL.firm.factorize()[0]}
     theirs = smf.ols("y ~ x", PANEL).fit(cov_type="cluster", cov_kwds=groups, use_t=True)
     assert table_of(recalculated["cluster"])["x"] == close(theirs.summary2().tables[1].loc["x"].tolist(), 1e-9)
-    assert "Standard errors are clustered by firm (8 clusters)." in text_of(recalculated["cluster"])
+    sentence = tables.errors_sentence(regfuncs.fit("y ~ x", data=PANEL, cluster="firm"))
+    assert sentence in text_of(recalculated["cluster"])
+
+
+def test_an_emptied_cluster_is_counted_nowhere(recalculated):
+    assert "by firm (7 clusters, so tests have 6 df)." in text_of(recalculated["emptied_edited"])
+    assert "8 clusters" not in str(values_of(recalculated["emptied_edited"]))
 
 
 def test_newey_west_errors_go_when_a_row_drops_out_of_the_series(recalculated):
@@ -96,7 +105,8 @@ def test_newey_west_errors_go_when_a_row_drops_out_of_the_series(recalculated):
     ("arguments", "reason"),
     [
         (case("y ~ x", cluster=["firm", "year"]), "clustered two ways"),
-        (case("y ~ x", se="newey_west", lags=40), "so many lags"),
+        (case("y ~ x", se="newey_west", lags=40), "a variance that is undefined"),
+        (case("y ~ x", pd.concat([PANEL] * 6), se="newey_west", lags=201), "so many lags"),
         (case("y ~ x + firm", cluster="firm"), "a variance that is undefined"),
         (case("y ~ x", PANEL[:5], cluster="firm"), "a variance that is undefined"),
         (case("y ~ x + kind", changed("kind", "alone"), se="hc3"), "a variance that is undefined"),
@@ -106,7 +116,9 @@ def test_newey_west_errors_go_when_a_row_drops_out_of_the_series(recalculated):
 def test_errors_that_formulas_cannot_reach_are_values_with_the_reason(tmp_path, arguments, reason):
     path = regfuncs.write_report(tmp_path / "r.xlsx", **arguments)
     assert (reason in text_of(path), formula_count(path, "Summary")) == (True, 0)
-    expected = regfuncs.fit(**arguments).std_errors["x"]
+    fit = regfuncs.fit(**arguments)
+    expected = fit.std_errors["x"]
+    assert (fit.se_note or "") in text_of(path)
     assert table_of(path)["x"][1] == ("n/a" if expected is None else close(expected))
 
 

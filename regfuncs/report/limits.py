@@ -90,7 +90,7 @@ def _in_the_errors(shown: Shown) -> str | None:
         return None
     if len(covariance.clusters) > 1:
         return "the errors are clustered two ways"
-    if (covariance.lags or 0) > min(MOST_LAGS, (fit.n or 0) - 1):
+    if (covariance.lags or 0) > MOST_LAGS:
         return "the errors have so many lags"
     if fit.f_stat is None or None in fit.std_errors.values() or not np.isfinite(shown.sandwich).all():
         return "formulas cannot tell a variance that is undefined from one that is small"

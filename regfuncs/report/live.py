@@ -60,6 +60,11 @@ def fixed(cell: Live, decimals: int) -> Live:
     return Live(f"ROUND({cell},{decimals})", _rounded(cell.value, decimals) if is_number(cell.value) else "")
 
 
+def counted(cell: Live) -> Live:
+    """A whole number, with thousands separators."""
+    return Live(f"FIXED({cell},0)", f"{cell.value:,}")
+
+
 def _rounded(value: float, decimals: int) -> str:
     """As a spreadsheet rounds: the decimal that it shows, with halves away from zero."""
     result = Decimal(f"{value:.15g}").scaleb(decimals).to_integral_value(ROUND_HALF_UP).scaleb(-decimals)

@@ -46,10 +46,12 @@ class Sandwich(Uncertainty):
             formula, symbols = f"{n}/{df}", "n / df"
         elif covariance.kind in LEVERAGE_POWERS:  # a row with leverage 1 has no pull
             formula = f"IF(COUNT({sums})={n},1,NA())"
-        steps.start("The small-sample factor", f"{tables.errors_sentence(fit)} The factor is {symbols}.", ["Value"])
+        note = f"Standard errors are {tables.errors_name(fit)}. The factor is {symbols}."
+        steps.start("The small-sample factor", note, ["Value"])
         if covariance.clusters:
-            self.test_df = steps.count("G − 1, the tests' df", Live(f"COUNT({sums})-1", int(covariance.df)))
-            formula = f"({self.test_df}+1)/{self.test_df}*({n}-1)/{df}"
+            self.clusters = steps.count("G", Live(f"COUNT({sums})", covariance.clusters[0]))
+            self.test_df = steps.count("G − 1, the tests' df", Live(f"{self.clusters}-1", int(covariance.df)))
+            formula = f"{self.clusters}/{self.test_df}*({n}-1)/{df}"
         factor = small_sample_factor(fit.model, fit.n or 0, fit.df or 0)
         return steps.line("Factor", [guarded(f"{formula}*({self.ss}>0)", factor)])[0]
 

@@ -5,7 +5,7 @@ from regfuncs.core.design import CALENDARS, inputs_in
 from regfuncs.core.trends import DAYS_IN
 from regfuncs.report.charts import store_text
 from regfuncs.report.derivation import Derivation
-from regfuncs.report.live import Live, exp_of, fixed, if_defined, number, size_of, text, when, written
+from regfuncs.report.live import Live, counted, exp_of, fixed, if_defined, number, size_of, text, when, written
 from regfuncs.report.rates import curve_sentences
 from regfuncs.report.seal import Seal
 from regfuncs.report.subject import Subject
@@ -68,7 +68,7 @@ def _share_sentence(derivation: Derivation, r2: Live) -> Live:
     )
 
 
-def significance(subject: Subject, p_value: Live, seal: Seal) -> Live:
+def significance(subject: Subject, errors: Uncertainty, p_value: Live, seal: Seal) -> Live:
     """With any doubt that the residuals cast on it."""
     alpha = float(f"{1 - subject.level:.15g}")
     what = (
@@ -77,7 +77,11 @@ def significance(subject: Subject, p_value: Live, seal: Seal) -> Live:
     p = when(f"{p_value}<0.0001", number(p_value) < 1e-4, "p < 0.0001", text("p = ", fixed(p_value, 4)))
     denial = when(f"{p_value}<{alpha}", number(p_value) < alpha, "", " not")
     sentence = text(what, denial, f" distinguishable from 0 at the {100 * alpha:g}% level (", p, ").")
-    if kind := tables.errors_sentence(subject.fit):
+    if errors.clusters:  # an edit can empty one
+        opening = store_text(seal.sheet, f"Standard errors are {tables.errors_name(subject.fit)}")
+        counts = text(counted(errors.clusters), " clusters, so tests have ", counted(errors.test_df), " df")
+        sentence = text(sentence, " ", opening, " (", counts, ").")
+    elif kind := tables.errors_sentence(subject.fit):
         sentence = text(sentence, " ", store_text(seal.sheet, kind))
     if doubt := verdict_sentence(subject.verdict):
         sentence = text(sentence, " ", seal.dated(doubt))

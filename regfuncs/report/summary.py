@@ -85,7 +85,7 @@ def write_summary(
     for row, sentence in enumerate(sentences.readings(derivation, results), FIRST_SENTENCE):
         sheet.put(row, 1, sentence, styles.PROSE, SPAN)
     look = styles.WARNING._replace(bold=False) if any(subject.verdict) else styles.PROSE
-    sheet.put(significance_row, 1, sentences.significance(subject, results.p_value, seal), look, SPAN)
+    sheet.put(significance_row, 1, sentences.significance(subject, errors, results.p_value, seal), look, SPAN)
     where = f" The data are on the sheet {data.sheet.page.title}." * subject.is_live
     more = (
         *[line for line in algebra if line not in (first, second)],

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Sequence
 
 from regfuncs.report.derivation import Derivation
+from regfuncs.report.live import Live
 from regfuncs.report.residuals import Errors
 
 
@@ -13,6 +14,7 @@ class Uncertainty:
     def __init__(self, derivation: Derivation, errors: Errors) -> None:
         self.derivation, self.ss, self.df, self.sigma = derivation, errors.ss, errors.df, errors.sigma
         self.test_df = errors.df
+        self.clusters: Live | None = None  # how many, if cells count them
 
     @property
     def t_value(self) -> str:
