@@ -265,3 +265,9 @@ def test_a_request_that_cannot_be_met_writes_nothing(tmp_path, arguments, messag
     with pytest.raises(regfuncs.InputError, match=message):
         regfuncs.write_report(tmp_path / "r.xlsx", **arguments)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_absorbed_months_are_drawn_through_every_fitted_value(tmp_path):
+    path = regfuncs.write_report(tmp_path / "r.xlsx", "sales ~ day | month(day)", data=SALES, forecast=6)
+    expected = smf.ols("sales ~ days + C(day.dt.month)", SALES).fit().fittedvalues.tolist()
+    assert series_of(path, "The data, the fit and the forecast")["Fit"] == [SALES.days.tolist(), close(expected, 1e-8)]

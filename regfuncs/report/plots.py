@@ -39,7 +39,8 @@ class Plots:
         if others and not self.split and not self.subject.is_date(self.along):
             self.along = ""
         self.has_one_x = bool(self.along) and not others
-        is_stepped = any(self.along in inputs_in(expression) for expression in self._categories)
+        factors = [*self._categories, *[factor.expression for factor in design.absorbed]]
+        is_stepped = any(self.along in inputs_in(expression) for expression in factors)
         self.is_smooth = not is_stepped and (self.has_one_x or bool(self.split))
         values = [value for effect in design.effects for value in design.values_of(effect)]
         self.is_straight = not self.fit.curve and all(value[0] in ("input", "number") for value in values)
