@@ -95,7 +95,12 @@ def reports(tmp_path_factory):
 @pytest.fixture(scope="module")
 def recalculated(reports, tmp_path_factory):
     typed = [("Inverse", "A8", 0.6)]
-    edits = EDITS | {"trend": ([("Worked", "C5", 950)],), "line": (typed,), "arch": ([("Data", "C5", 0.09)],)}
+    edits = EDITS | {
+        "trend": ([("Worked", "C5", 950)],),
+        "line": (typed,),
+        "weighted": ([("Inverse", "C6", 0.3)],),
+        "arch": ([("Data", "C5", 0.09)],),
+    }
     return recalculate(reports, edits, tmp_path_factory.mktemp("recalculated"))
 
 
@@ -271,3 +276,16 @@ def test_absorbed_months_are_drawn_through_every_fitted_value(tmp_path):
     path = regfuncs.write_report(tmp_path / "r.xlsx", "sales ~ day | month(day)", data=SALES, forecast=6)
     expected = smf.ols("sales ~ days + C(day.dt.month)", SALES).fit().fittedvalues.tolist()
     assert series_of(path, "The data, the fit and the forecast")["Fit"] == [SALES.days.tolist(), close(expected, 1e-8)]
+
+
+def test_the_summary_says_why_an_interval_is_missing(reports, recalculated, tmp_path):
+    path = regfuncs.write_report(tmp_path / "r.xlsx", "sales ~ day | month(day)", data=SALES, forecast=6)
+    assert "With absorbed effects there are no intervals." in text_of(path)
+    assert "needs the new value's weight" in text_of(recalculated["weighted"])
+    assert "needs the new value's weight" not in text_of(recalculated["weighted_edited"])
+    assert "no interval" not in text_of(reports["flat"])
+
+
+def test_the_summary_shows_a_years_forecast_whole(reports):
+    dates = [row[0] for row in rows_of(reports["growth"], "Summary") if row and not isinstance(row[0], str)]
+    assert dates == pd.date_range("2025-01-31", periods=12, freq="ME").tolist()

@@ -7,10 +7,12 @@ import numpy as np
 
 from regfuncs.report import styles
 from regfuncs.report.derivation import FIRST_ROW, HEADER_ROW, Derivation
-from regfuncs.report.live import Live, guarded, is_number
+from regfuncs.report.live import Live, guarded, is_number, when
 from regfuncs.report.sheet import Sheet
+from regfuncs.report.subject import Subject
 
 SPARE_ROWS = 6
+NO_INTERVALS = "With absorbed effects there are no intervals."
 
 
 class Column(NamedTuple):
@@ -34,10 +36,26 @@ class Answers(NamedTuple):
     estimate: Column
     band: Band | None  # the widest interval that the rows have
     notes: Column | None
+    lack: Live | None  # why a row has no interval, if one has none
 
 
 def has_numbers(column: Column) -> bool:
     return any(is_number(cell.value) for cell in column.cells)
+
+
+def lack_of_intervals(sheet: Sheet, subject: Subject, estimate: Column, low: Column) -> Live | None:
+    """The reason, for as long as some estimate has no interval."""
+    if all(is_number(end.value) for own, end in zip(estimate.cells, low.cells, strict=True) if is_number(own.value)):
+        return None
+    reason = "There is no interval where the standard errors are undefined."
+    if subject.fit.model.has_absorbed:
+        reason = f"{NO_INTERVALS} To have them, put + in place of | in the formula."
+    elif subject.weights is not None and subject.fit.sigma is not None and not subject.fit.se_note:
+        reason = "In a weighted fit an interval needs the new value's weight: put ,weights=W after the value."
+    estimates, ends = (
+        f"COUNT({own.cells[0]}:{own.cells[-1].formula.removeprefix(sheet.prefix)})" for own in (estimate, low)
+    )
+    return when(f"{ends}<{estimates}", True, reason, "")
 
 
 def write_column(sheet: Sheet, column: int, title: str | Live, contents: Sequence[Any], look: styles.Look) -> Column:

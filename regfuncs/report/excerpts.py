@@ -5,7 +5,7 @@ from regfuncs.report.answers import Answers
 from regfuncs.report.live import Live, text
 from regfuncs.report.sheet import Sheet
 
-MOST_ROWS = 6
+MOST_ROWS = 12
 
 
 def write_excerpt(sheet: Sheet, row: int, table: Answers, percent: str, span: int) -> int:
@@ -27,7 +27,10 @@ def write_excerpt(sheet: Sheet, row: int, table: Answers, percent: str, span: in
         if table.notes:
             note = _copy(table.notes.cells[index])
             sheet.put(line, len(columns) + 1, note, styles.MARK._replace(wrap=True), span - len(columns))
-    return row + len(shown) + 3
+    row += len(shown) + 2
+    if table.lack:
+        sheet.put(row, 1, table.lack, styles.NOTE, span)
+    return row + 1 + bool(table.lack)
 
 
 def _copy(cell: Live) -> Live:

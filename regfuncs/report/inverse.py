@@ -8,7 +8,16 @@ import numpy as np
 from regfuncs.core.inverse import INVERSE_FIELDS, inverse
 from regfuncs.fitting.predictions import invert_at
 from regfuncs.report import styles
-from regfuncs.report.answers import SPARE_ROWS, Answers, Band, Column, has_numbers, write_centred, write_column
+from regfuncs.report.answers import (
+    SPARE_ROWS,
+    Answers,
+    Band,
+    Column,
+    has_numbers,
+    lack_of_intervals,
+    write_centred,
+    write_column,
+)
 from regfuncs.report.derivation import FIRST_ROW, HEADER_ROW, Derivation, write_heading
 from regfuncs.report.live import Live, guarded, if_defined, is_number, text, when
 from regfuncs.report.roots import Solver, solver_for
@@ -61,7 +70,8 @@ class _Table:
         sheet.repeat_header(HEADER_ROW)
         given, (x, _, low, high) = self._write_given(), self._write_results()
         band = Band(low, high) if has_numbers(low) else None
-        return Answers("Read from the fit", len(self.readings), given[:2], x, band, self._write_marks(x))
+        lack = lack_of_intervals(sheet, subject, x, low)
+        return Answers("Read from the fit", len(self.readings), given[:2], x, band, self._write_marks(x), lack)
 
     def _write_given(self) -> list[Column]:
         subject, look = self.subject, styles.INPUT if self.solver else styles.NUMBER

@@ -7,7 +7,17 @@ import numpy as np
 
 from regfuncs.fitting.predictions import predict_at
 from regfuncs.report import styles
-from regfuncs.report.answers import SPARE_ROWS, Answers, Band, Column, has_numbers, write_centred, write_column
+from regfuncs.report.answers import (
+    NO_INTERVALS,
+    SPARE_ROWS,
+    Answers,
+    Band,
+    Column,
+    has_numbers,
+    lack_of_intervals,
+    write_centred,
+    write_column,
+)
 from regfuncs.report.derivation import FIRST_ROW, HEADER_ROW, Derivation, input_format, write_heading
 from regfuncs.report.live import Live, guarded, if_defined, text, when
 from regfuncs.report.sheet import Sheet
@@ -47,7 +57,7 @@ class _Table:
         note = f"{opening} The first {subject.percent} interval is for the mean, and the second for one new value."
         note += " The second needs the new value's weight." * self.is_weighted
         if subject.fit.model.has_absorbed:
-            note = f"{opening} With absorbed effects there are no intervals."
+            note = f"{opening} {NO_INTERVALS}"
         write_heading(sheet, subject, title, note, self.mark_column - 1)
         sheet.repeat_header(HEADER_ROW)
         given = [self._write_input(column, name) for column, name in enumerate(self.names, 1)]
@@ -58,7 +68,8 @@ class _Table:
         kinds = {"pi": " for a new value", "ci": " for the mean"}
         bands = [Band(fields[f"{kind}_low"], fields[f"{kind}_high"], purpose) for kind, purpose in kinds.items()]
         band = next((band for band in bands if has_numbers(band.low)), None)
-        return Answers(title, len(self.points), given, fields["fitted"], band, None)
+        lack = lack_of_intervals(sheet, subject, fields["fitted"], (band or bands[-1]).low)
+        return Answers(title, len(self.points), given, fields["fitted"], band, None, lack)
 
     def _write_input(self, column: int, name: str) -> Column:
         values = [self.subject.as_cell(name, point[column - 1]) for point in self.points]
