@@ -289,3 +289,9 @@ def test_the_summary_says_why_an_interval_is_missing(reports, recalculated, tmp_
 def test_the_summary_shows_a_years_forecast_whole(reports):
     dates = [row[0] for row in rows_of(reports["growth"], "Summary") if row and not isinstance(row[0], str)]
     assert dates == pd.date_range("2025-01-31", periods=12, freq="ME").tolist()
+
+
+@pytest.mark.parametrize(("name", "title"), [("decay", "Fitted log(stock)"), ("growth", "Fitted"), ("trend", "Fitted")])
+def test_fitted_values_of_a_transform_are_headed_with_it(recalculated, name, title):
+    for sheet in "Summary", "Forecast", "Predict":
+        assert ["day", title] in [row[:2] for row in rows_of(recalculated[name], sheet)]

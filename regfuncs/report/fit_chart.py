@@ -22,7 +22,7 @@ class FitChart:
         plots, series = self.plots, self.series
         if plots.along and not plots.split and (self.extras or not plots.has_one_x):
             series = [own._replace(name=name) for own, name in zip(series, ("Data", "Fit"), strict=True)]
-        x_axis = plots.x_axis._replace(start=start) if plots.along else Axis("Fitted")
+        x_axis = plots.x_axis._replace(start=start) if plots.along else Axis(self.subject.fitted_title)
         charts.add_scatter(
             sheet, place, (title or self.title) + plots.suffix, x_axis, plots.y_axis, series + self.extras
         )

@@ -193,7 +193,7 @@ class Plots:
             sheet,
             second,
             "Residuals against fitted values" + self.suffix,
-            Axis("Fitted" + " log" * self.subject.has_way_back),
+            Axis("Fitted log" if self.subject.has_way_back else self.subject.fitted_title),
             Axis("Residual"),
             plots,
         )

@@ -93,8 +93,8 @@ class _Table:
         size = styles.magnitude([*subject.own_y.tolist(), *[found.get("fitted") for found in self.found]])
         noise = (subject.fit.sigma or 0) * (float(subject.own_y.min()) if subject.has_way_back else 1)
         look = styles.NUMBER.showing(styles.column_format(size or 1, noise))
-        fields = {}
-        for column, (name, title) in enumerate(INTERVAL_TITLES.items(), self.first_result):
+        fields, titles = {}, INTERVAL_TITLES | {"fitted": subject.fitted_title}
+        for column, (name, title) in enumerate(titles.items(), self.first_result):
             cells = [
                 guarded(row.get(name, ""), found.get(name), "") for row, found in zip(rows, self.found, strict=True)
             ]

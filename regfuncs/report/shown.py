@@ -39,6 +39,12 @@ class Shown:
         return self.original.curve in LOGS_Y
 
     @property
+    def fitted_title(self) -> str:
+        """It names the left side where a reader might take the values for y's own."""
+        is_own = self.has_way_back or self.design.response.expression[0] == "input"
+        return "Fitted" if is_own else f"Fitted {self.fit.response}"
+
+    @property
     def count(self) -> int:
         return len(self.rows.numbers)
 
