@@ -295,3 +295,11 @@ def test_the_summary_shows_a_years_forecast_whole(reports):
 def test_fitted_values_of_a_transform_are_headed_with_it(recalculated, name, title):
     for sheet in "Summary", "Forecast", "Predict":
         assert ["day", title] in [row[:2] for row in rows_of(recalculated[name], sheet)]
+
+
+@pytest.mark.parametrize(
+    ("name", "effects"),
+    [("seasons", "day and month(day) together"), ("bend", "day"), ("trend", "day"), ("power", "dose")],
+)
+def test_the_share_explained_is_credited_to_the_effects(recalculated, name, effects):
+    assert f"is explained by {effects}." in text_of(recalculated[name])

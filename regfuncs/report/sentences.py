@@ -44,7 +44,7 @@ def readings(derivation: Derivation, results: Results) -> list[Live]:
     sentences += _effect_sentences(derivation)
     if is_line and subject.fit.model.has_intercept and data.last_column == data.last_input:
         sentences.append(_intercept_sentence(derivation))
-    return [*sentences, _share_sentence(derivation, results.r2)]
+    return sentences
 
 
 def _direction_sentence(derivation: Derivation) -> Live:
@@ -55,16 +55,22 @@ def _direction_sentence(derivation: Derivation) -> Live:
     return if_defined(slope, when(f"{shown}=0", shown.value == "0", flat, text(y, rising, x, " increases.")))
 
 
-def _share_sentence(derivation: Derivation, r2: Live) -> Live:
+def share(derivation: Derivation, r2: Live, seal: Seal) -> Live:
     data, fit, design = derivation.data, derivation.data.subject.fit, derivation.data.subject.design
-    explainer = data.input_name(design.predictors[0]) if len(design.predictors) == 1 else "the predictors together"
+    explainer: str | Live = "the predictors together"
     about, ending = "" if design.intercept else " about 0", "."
     if fit.within_r2 is not None:
         explainer = "the terms and the absorbed effects together"
         ending = f". The terms explain {fit.within_r2:.2%} of what the absorbed effects leave."
-    share = fixed(Live(f"100*{r2}", 100 * number(r2)), 2)
+    elif len(design.predictors) == 1:
+        *first, last = map(design.effect_name, range(len(design.effects)))
+        names = f"{', '.join(first)} and {last} together" if first else last
+        explainer = (
+            store_text(seal.sheet, names) if first or design.categories else data.input_name(design.predictors[0])
+        )
+    percent = fixed(Live(f"100*{r2}", 100 * number(r2)), 2)
     return if_defined(
-        r2, text(share, "% of the variation in ", data.y_name, about, " is explained by ", explainer, ending)
+        r2, text(percent, "% of the variation in ", data.y_name, about, " is explained by ", explainer, ending)
     )
 
 

@@ -68,8 +68,8 @@ def write_summary(
 ) -> Results:
     data, subject = derivation.data, derivation.data.subject
     _write_title(sheet, subject)
-    significance_row = FIRST_SENTENCE + len(sentences.readings(derivation, Results.blank(len(derivation.coefficients))))
-    row = significance_row + 2
+    share_row = FIRST_SENTENCE + len(sentences.readings(derivation, Results.blank(len(derivation.coefficients))))
+    row = share_row + 3
     chart.place(sheet, Place(row, 1, SPAN, CHART_ROWS))
     row += CHART_ROWS + 1
     for table in answers:
@@ -84,8 +84,9 @@ def write_summary(
     sheet.put(4, 1, sentences.caveat(derivation, errors, results.r2), styles.WARNING, SPAN)
     for row, sentence in enumerate(sentences.readings(derivation, results), FIRST_SENTENCE):
         sheet.put(row, 1, sentence, styles.PROSE, SPAN)
+    sheet.put(share_row, 1, sentences.share(derivation, results.r2, seal), styles.PROSE, SPAN)
     look = styles.WARNING._replace(bold=False) if any(subject.verdict) else styles.PROSE
-    sheet.put(significance_row, 1, sentences.significance(subject, errors, results.p_value, seal), look, SPAN)
+    sheet.put(share_row + 1, 1, sentences.significance(subject, errors, results.p_value, seal), look, SPAN)
     where = f" The data are on the sheet {data.sheet.page.title}." * subject.is_live
     more = (
         *[line for line in algebra if line not in (first, second)],
