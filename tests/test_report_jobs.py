@@ -104,12 +104,16 @@ def recalculated(reports, tmp_path_factory):
     return recalculate(reports, edits, tmp_path_factory.mktemp("recalculated"))
 
 
-def series_of(path, title):
-    """The chart's points, by their series' names."""
+def chart_of(path, title):
     with zipfile.ZipFile(path) as archive:
         charts = [archive.read(name).decode() for name in archive.namelist() if "/charts/" in name]
+    return next(chart for chart in charts if f">{title}<" in chart)
+
+
+def series_of(path, title):
+    """The chart's points, by their series' names."""
     found = {}
-    for series in re.findall("<ser>.*?</ser>", next(chart for chart in charts if f">{title}<" in chart)):
+    for series in re.findall("<ser>.*?</ser>", chart_of(path, title)):
         name, *axes = (re.findall("<v>(.*?)</v>", part) for part in re.split("<[xy]Val>", series))
         found[name[0]] = [list(map(float, values)) for values in axes]
     return found
@@ -303,3 +307,23 @@ def test_fitted_values_of_a_transform_are_headed_with_it(recalculated, name, tit
 )
 def test_the_share_explained_is_credited_to_the_effects(recalculated, name, effects):
     assert f"is explained by {effects}." in text_of(recalculated[name])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "log_axes"),
+    [
+        (case("a ~ dose", LAB, curve="logarithmic"), 1),
+        (case("a ~ poly(log10(dose), 2)", LAB), 1),
+        (case("dose_2 ~ dose", LAB.assign(dose_2=LAB.dose**2), curve="power"), 2),
+        (case("a ~ log(dose)", LAB[2:]), 0),
+        (case("a ~ dose + log(dose)", LAB), 0),
+    ],
+)
+def test_an_x_that_enters_by_its_log_and_spans_decades_gets_a_log_axis(tmp_path, arguments, log_axes):
+    path = regfuncs.write_report(tmp_path / "r.xlsx", **arguments)
+    assert chart_of(path, "The data and the fitted curve").count("<logBase") == log_axes
+
+
+def test_a_curve_in_log_x_is_drawn_at_even_steps_of_the_log(reports):
+    xs, _ = series_of(reports["logarithmic"], "The data and the fitted curve")["Fit"]
+    assert xs == close(np.geomspace(10, 1000, len(xs)).tolist(), 1e-12)

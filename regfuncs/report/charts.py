@@ -62,6 +62,7 @@ class Axis(NamedTuple):
     title: str
     is_date: bool = False
     start: float | None = None  # to show only what lies beyond it
+    is_log: bool = False
 
 
 def store(sheet: Sheet, title: str, cells: Sequence[Live | None]) -> Numbers:
@@ -134,7 +135,11 @@ def _scale(axis: Any, about: Axis, values: list[float], is_cropped: bool) -> Non
     are out of sight."""
     low, high = min(values, default=0), max(values, default=0)
     axis.number_format, axis.tickLblPos, axis.crosses = "General", "low", "min"
-    if about.is_date and low >= styles.FIRST_DAY and high <= styles.LAST_DAY:
+    if about.is_log:
+        low = min((value for value in values if value > 0), default=1)
+        axis.scaling.logBase, axis.scaling.min = 10, 10.0 ** math.floor(math.log10(low) - 0.05)
+        axis.number_format = styles.WHOLE if axis.scaling.min >= 1 and high < 1e10 else "General"
+    elif about.is_date and low >= styles.FIRST_DAY and high <= styles.LAST_DAY:
         axis.number_format = "d mmm" if high - low > 8 else "d mmm hh:mm"
         if high - low > 200:
             _tick_by_the_calendar(axis, low, high)
@@ -142,7 +147,7 @@ def _scale(axis: Any, about: Axis, values: list[float], is_cropped: bool) -> Non
         axis.number_format = styles.WHOLE
     axis.numFmt.sourceLinked = False
     is_far = min(abs(low), abs(high)) > 0.5 * (high - low) and low * high > 0
-    if high > low and (is_far or is_cropped) and not axis.majorUnit:
+    if high > low and (is_far or is_cropped) and not axis.majorUnit and not about.is_log:
         unit = 10.0 ** math.floor(math.log10((high - low) / 4))
         unit *= next(step for step in (1, 2, 5, 10) if (high - low) / (unit * step) <= 8)
         if low > 0 or is_cropped:

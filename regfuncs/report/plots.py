@@ -7,17 +7,30 @@ from typing import Any
 import numpy as np
 from openpyxl.worksheet.pagebreak import Break
 
-from regfuncs.core.design import inputs_in
+from regfuncs.core.design import Expression, inputs_in
 from regfuncs.core.diagnostics import normal_quantiles
 from regfuncs.report import charts, styles
 from regfuncs.report.charts import Axis, Numbers, Place, Plot, store
 from regfuncs.report.derivation import FIRST_ROW, Derivation
 from regfuncs.report.live import Live, is_number
 from regfuncs.report.residuals import COLUMNS, WAY_BACK
+from regfuncs.report.roots import UNDO_LOG
 from regfuncs.report.sheet import Sheet
 
 SEGMENT_ROWS = 60  # beyond this, segments from the points to the line are a smear
 CURVE_POINTS = 61
+LOG_AXIS_RATIO = 100  # of the greatest value to the least
+
+
+def _only_by_log(value: Expression, name: str) -> bool:
+    if value[0] in ("input", "number"):
+        return value != ("input", name)
+    is_its_log = value[0] in UNDO_LOG and value[1] == ("input", name)
+    return is_its_log or all(_only_by_log(operand, name) for operand in value[1:])
+
+
+def _spans_decades(values: np.ndarray) -> bool:
+    return bool(0 < values.min() <= values.max() / LOG_AXIS_RATIO)
 
 
 class Plots:
@@ -45,8 +58,12 @@ class Plots:
         values = [value for effect in design.effects for value in design.values_of(effect)]
         self.is_straight = not self.fit.curve and all(value[0] in ("input", "number") for value in values)
         self._drawn = "curve" if self.subject.has_way_back else "fitted"
-        self.x_axis = Axis(self.along, self.subject.is_date(self.along))
-        self.y_axis = Axis(self.fit.response, self.subject.is_date(self.fit.response))
+        own = [value for value in values if self.along in inputs_in(value)]
+        self._is_logged = bool(own) and all(_only_by_log(value, self.along) for value in own)
+        log_x = self._is_logged and _spans_decades(self.subject.inputs[self.along])
+        log_y = log_x and self.subject.has_way_back and _spans_decades(self.subject.own_y)
+        self.x_axis = Axis(self.along, self.subject.is_date(self.along), is_log=log_x)
+        self.y_axis = Axis(self.fit.response, self.subject.is_date(self.fit.response), is_log=log_y)
         self.colour = styles.BLUE if self.subject.count <= 300 else styles.PALE_BLUE  # or they would hide the line
         self.suffix = " (a sample)" * self.subject.is_sample
 
@@ -84,13 +101,11 @@ class Plots:
         return store(self.sheet, "Fitted", self._cells(self._drawn))
 
     def _curve(self, low: Live, high: Live, level: Live | None = None) -> tuple[Numbers, Numbers]:
-        """The fit at even steps of x, and at one level of any category."""
+        """The fit at even steps of x or its log, and at one level of any category."""
         last = 1 if self.is_straight else CURVE_POINTS - 1
-        cells = [
-            Live(f"{low}+({high}-{low})*{i}/{last}", low.value + (high.value - low.value) * i / last)
-            for i in range(last + 1)
-        ]
-        return self.fitted_at(cells, level)
+        step, spaced = ("{0}*({1}/{0})^({2})", np.geomspace) if self._is_logged else ("{0}+({1}-{0})*{2}", np.linspace)
+        values = spaced(low.value, high.value, last + 1).tolist()
+        return self.fitted_at([Live(step.format(low, high, f"{i}/{last}"), x) for i, x in enumerate(values)], level)
 
     def fitted_at(self, cells: list[Live], level: Live | None = None) -> tuple[Numbers, Numbers]:
         subject, rows = self.subject, range(2, 2 + len(cells))
