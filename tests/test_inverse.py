@@ -205,3 +205,14 @@ def test_sql_reads_each_unknown_off_its_own_plates_curve(con):
 def test_sql_refuses_what_cannot_be_inverted(con, call, message):
     with pytest.raises(duckdb.Error, match=message):
         con.sql(f"SELECT regr_inverse({call}) FROM (VALUES (1, 2), (2, 3), (3, 5), (4, 4)) t(x, y)").fetchall()
+
+
+@pytest.mark.parametrize(("formula", "curve"), [("y ~ x", "power"), ("log(y) ~ log10(x)", None)])
+def test_the_interval_for_a_logged_x_is_the_textbooks_on_the_logs(formula, curve):
+    x, y = 2.0 ** np.arange(8), np.array([12, 11, 24, 15, 38, 22, 50, 48])
+    u, v = np.log(x), np.log(y)
+    line = sm.OLS(v, sm.add_constant(u)).fit()
+    u0 = (math.log(30) - line.params[0]) / line.params[1]
+    se = math.sqrt(line.scale * (1 + 1 / 8 + (u0 - u.mean()) ** 2 / (8 * u.var()))) / line.params[1]
+    found = one(regfuncs.fit(formula, data={"x": x, "y": y}, curve=curve), 30 if curve else math.log(30))
+    assert [found["low"], found["high"]] == pytest.approx(np.exp(stats.t.interval(0.95, 6, u0, se)))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from regfuncs.core.design import DATE, Design, Part
+from regfuncs.core.design import DATE, Design, Expression, Part
 from regfuncs.errors import InputError
 
 EXPONENTIAL, POWER, LOGARITHMIC = CURVES = "exponential", "power", "logarithmic"
@@ -47,6 +47,18 @@ def _log(design: Design, part: Part, curve: str) -> Part:
             f"the {curve} curve takes the log of {name}, and a date has no natural zero; count the days from a start"
         )
     return Part(f"log({name})", ("log", part.expression))
+
+
+def is_only_logged(design: Design, name: str) -> bool:
+    """Whether a predictor enters the model only through its log, in a curve or a formula."""
+
+    def is_bare(expression: Expression) -> bool:
+        if expression[0] in ("input", "number"):
+            return expression == ("input", name)
+        is_its_log = expression[0] in ("log", "log2", "log10") and expression[1][0] == "input"
+        return not is_its_log and any(map(is_bare, expression[1:]))
+
+    return not any(is_bare(variable.expression) for variable in design.named)
 
 
 def without_way_back(design: Design) -> Design:

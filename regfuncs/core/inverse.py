@@ -9,7 +9,7 @@ import numpy as np
 from regfuncs.core.applying import Rows, evaluate
 from regfuncs.core.arrays import address
 from regfuncs.core.branches import Function
-from regfuncs.core.curves import LOGS_Y
+from regfuncs.core.curves import LOGS_Y, is_only_logged
 from regfuncs.core.design import CATEGORY, DATE, NUMBER
 from regfuncs.core.layout import OUTPUT_FIELDS, Fault, Head, Output
 from regfuncs.core.model import Model, critical_values
@@ -47,7 +47,8 @@ def inverse(
 
     y is on the scale of the fit's predictions, and is the mean of `replicates` readings that each have the weight
     `weights`. Either is one number or an array. A weighted fit without `weights` gives only x. A date x is a serial
-    number. The error is the delta method's: that of y less the fitted value, over the slope.
+    number. The error is the delta method's: that of y less the fitted value, over the slope. If x enters only
+    through its log, the interval is formed on that scale.
     """
     check_invertible(model)
     y, readings = np.atleast_1d(np.asarray(y, float)), _total_weight(model, replicates, weights)
@@ -63,7 +64,10 @@ def inverse(
         x[~np.isfinite(interval["fitted"]) | (np.abs(slope) <= t * function.slope_error(x))] = np.nan
         se = np.hypot(interval["se_fit"], model.words[Head.sigma] / np.sqrt(readings)) / np.abs(slope)
         se[np.isnan(x) | np.isinf(se)] = np.nan
-        return dict(zip(INVERSE_FIELDS, (x, se, x - t * se, x + t * se), strict=True))
+        reach = np.array([-t * se, t * se])
+        ends = x * np.exp(reach / x) if is_only_logged(model.design, model.predictors[0]) else x + reach
+        ends[np.isinf(ends)] = np.nan
+        return dict(zip(INVERSE_FIELDS, (x, se, *ends), strict=True))
 
 
 def why_undefined(model: Model, y: float, level: float = 0.95) -> str | None:
