@@ -75,6 +75,7 @@ def _lead(fit: Solution, findings: Findings = _NONE) -> list[str]:
         equation, where = fit.formula, None
     lines = [
         sentences.trend_sentence(fit, findings.level),
+        *sentences.level_trend_sentences(fit, findings.level),
         equation,
         where,
         sentences.curve_sentence(fit, findings.level),

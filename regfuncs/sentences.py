@@ -4,43 +4,73 @@ import shlex
 
 from regfuncs.core.curves import LOGS_X, LOGS_Y, POWER
 from regfuncs.core.diagnostics import Verdict
-from regfuncs.core.equation import format_number
+from regfuncs.core.equation import FEWEST_DIGITS, format_number
 from regfuncs.core.solution import Solution
-from regfuncs.core.trends import rates, trend
+from regfuncs.core.trends import Trend, level_trends, rates, trend
 
 DIGITS = 4
 
 
+def readable(value: float, digits: int = FEWEST_DIGITS) -> str:
+    """With thousands separators."""
+    text = format_number(value, digits)
+    return f"{float(text):,}".removesuffix(".0") if 1000 <= abs(float(text)) < 1e15 else text
+
+
 def _amount(value: float, is_relative: bool) -> str:
-    return format_number(100 * value, DIGITS) + "%" if is_relative else format_number(value, DIGITS)
+    return readable(100 * value, DIGITS) + "%" if is_relative else readable(value, DIGITS)
 
 
 def _change(change: float, low: float | None, high: float | None, is_relative: bool, per: str, level: float) -> str:
-    """Like `falls by 2.5% a year (95% interval 1% to 4%)`. The interval is of the change in the direction named."""
-    if not change:
+    """Like `falls by 2.5% a year (95% interval 1% to 4%)`. The interval is of the change in the direction named, and
+    none is named if it includes 0."""
+    if low is not None and high is not None and low < 0 < high:
+        verb, sign = "shows no clear trend: a change of", 1
+    elif not change:
         return f"changes by 0 {per}"
-    text = f"{'falls' if change < 0 else 'grows' if is_relative else 'rises'} by {_amount(abs(change), is_relative)}"
+    else:
+        verb, sign = ("falls by", -1) if change < 0 else ("grows by" if is_relative else "rises by", 1)
+    text = f"{verb} {_amount(sign * change, is_relative)} {per}"
     if low is None or high is None or low == high:
-        return f"{text} {per}"
-    ends = [_amount(end, is_relative) for end in ((low, high) if change > 0 else (-high, -low))]
-    return f"{text} {per} ({100 * level:g}% interval {ends[0]} to {ends[1]})"
+        return text
+    first, second = (_amount(end, is_relative) for end in sorted((sign * low, sign * high)))
+    return f"{text} ({100 * level:g}% interval {first} to {second})"
 
 
-def _others_held(fit: Solution) -> str:
-    return ", with the other predictors held fixed" * (len(fit.model.predictors) > 1)
+def _others_held(fit: Solution, named: int = 1) -> str:
+    return ", with the other predictors held fixed" * (len(fit.model.predictors) > named)
+
+
+def per_text(found: Trend) -> str:
+    return "an hour" if found.unit == "hour" else f"a {found.unit}"
+
+
+def when_text(found: Trend) -> str:
+    return f"{'in' if isinstance(found.date, int) else 'on'} {found.date}"
+
+
+def _trend_clause(fit: Solution, found: Trend, level: float) -> str:
+    name = fit.model.observed[0] if found.is_relative else fit.response
+    return f"{name} {_change(found.change, found.low, found.high, found.is_relative, per_text(found), level)}"
 
 
 def trend_sentence(fit: Solution, level: float = 0.95) -> str | None:
-    """For a fit over dates: the change per day, month or year, and the fitted level at a real date."""
+    """For a fit over dates or years: the change per day, month or year, and the fitted level at a real date."""
     if (found := trend(fit.model, level)) is None:
         return None
-    name = fit.model.observed[0] if found.is_relative else fit.response
-    per = "an hour" if found.unit == "hour" else f"a {found.unit}"
-    text = f"{name} {_change(found.change, found.low, found.high, found.is_relative, per, level)}{_others_held(fit)}."
+    text = f"{_trend_clause(fit, found, level)}{_others_held(fit)}."
     if found.date is None or found.fitted is None:
         return text
     averaged = ", with the other terms at their averages" * found.is_averaged
-    return f"{text} The fitted level on {found.date} is {format_number(found.fitted)}{averaged}."
+    return f"{text} The fitted level {when_text(found)} is {readable(found.fitted)}{averaged}."
+
+
+def level_trend_sentences(fit: Solution, level: float = 0.95) -> list[str]:
+    """For `sales ~ date * region`, the change in each region."""
+    return [
+        f"Where {category} is {label}, {_trend_clause(fit, found, level)}{_others_held(fit, 2)}."
+        for (category, label), found in level_trends(fit.model, level).items()
+    ]
 
 
 def curve_sentence(fit: Solution, level: float = 0.95) -> str | None:
@@ -48,7 +78,7 @@ def curve_sentence(fit: Solution, level: float = 0.95) -> str | None:
     said = []
     for rate in rates(fit.model, level):
         per = f"for each rise of {'1%' if fit.curve in LOGS_X else 1} in {rate.name}"
-        elasticity = f": an elasticity of {format_number(rate.coefficient, DIGITS)}" * (fit.curve == POWER)
+        elasticity = f": an elasticity of {readable(rate.coefficient, DIGITS)}" * (fit.curve == POWER)
         change = _change(rate.change, rate.low, rate.high, fit.curve in LOGS_Y, per, level)
         said.append(f"{fit.response} {change}{_others_held(fit)}{elasticity}.")
     return " ".join(said) or None

@@ -101,7 +101,7 @@ def test_the_printed_equation_gives_the_fitted_values(rate, size, offset, curve)
 def test_growth_over_dates_is_by_the_day_month_or_year():
     days = [dt.date(2026, 1, 1) + dt.timedelta(day) for day in range(20)]
     fit = regfuncs.fit(2.0 ** np.arange(20), days, curve="exponential")
-    assert repr(fit).startswith("y grows by 100% a day. The fitted level on 2026-01-20 is 524288.\ny = e^(0.69314")
+    assert repr(fit).startswith("y grows by 100% a day. The fitted level on 2026-01-20 is 524,288.\ny = e^(0.69314")
     assert fit.predict(dt.date(2036, 1, 1)) is None  # it overflows
 
 

@@ -5,6 +5,7 @@ import datetime as dt
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
@@ -16,7 +17,7 @@ from regfuncs.core.trends import trend
 from regfuncs.fitting.forecasts import forecasts_of, points_after
 from regfuncs.fitting.groups import fit_table
 from regfuncs.fitting.verdicts import FIRST_ROWS, verdicts_of
-from regfuncs.sentences import trend_sentence
+from regfuncs.sentences import level_trend_sentences, trend_sentence
 from regfuncs.sources.files.options import ReadOptions
 from regfuncs.sources.names import of_formula
 from regfuncs.sources.opening import with_table
@@ -68,12 +69,34 @@ def test_a_trend_averages_the_seasons_and_a_log_gives_growth():
         assert trend_of(frame, formula) is None
 
 
-def test_a_falling_trend_in_words():
+def test_noise_is_not_called_a_trend():
     # The base case's slope and standard error, 0.8 and √0.18 in two days, with t = 4.3027.
     fit = regfuncs.fit([-2, -3, -5, -4], [dt.date(2026, 1, day) for day in (1, 3, 5, 7)])
     assert trend_sentence(fit) == (
-        "y falls by 0.4 a day (95% interval -0.5127 to 1.313). The fitted level on 2026-01-04 is -3.5."
+        "y shows no clear trend: a change of -0.4 a day (95% interval -1.313 to 0.5127)."
+        " The fitted level on 2026-01-04 is -3.5."
     )
+    assert trend_sentence(fit, 0.5).startswith("y falls by 0.4 a day (50% interval 0.2268 to 0.5732).")  # t = √⅔
+
+
+def test_calendar_years_are_a_trend_and_other_numbers_are_not():
+    frame = pd.DataFrame({"year": range(2012, 2017), "y": 5e6 + 1_219_000 * np.arange(5)})
+    said = on_table(frame, "y ~ year", lambda _, groups: trend_sentence(groups[0].fit))
+    assert said == "y rises by 1,219,000 a year. The fitted level in 2016 is 9,876,000."
+    assert trend_sentence(regfuncs.fit("y ~ year", data=frame)).endswith("in 2014 is 7,438,000.")
+    assert trend_of(frame.assign(year=range(5)), "y ~ year") is None
+    assert trend_of(frame.assign(area=frame.year), "y ~ area") is None
+    assert "for each rise" not in str(regfuncs.fit("y ~ year", data=frame, curve="exponential"))
+
+
+@pytest.mark.parametrize("formula", ["y ~ year * g", "y ~ g + year:g"])
+def test_each_of_a_few_levels_has_its_own_trend(formula):
+    frame = pd.DataFrame({"year": np.arange(2000, 2030), "g": list("abc") * 10})
+    frame["y"] = frame.year * frame.g.map({"a": 1, "b": 2, "c": 3}) + np.random.default_rng(0).normal(size=30)
+    theirs = smf.ols("y ~ g + year:g", frame).fit()
+    slope, (low, high) = theirs.params["year:g[b]"], theirs.conf_int().loc["year:g[b]"]
+    _, second, _ = level_trend_sentences(regfuncs.fit(formula, data=frame))
+    assert second == f"Where g is b, y rises by {slope:.4g} a year (95% interval {low:.4g} to {high:.4g})."
 
 
 @given(

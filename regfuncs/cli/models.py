@@ -11,6 +11,7 @@ from regfuncs import render
 from regfuncs.cli import plots
 from regfuncs.core.curves import CURVES
 from regfuncs.core.plan import Options, check_level
+from regfuncs.core.trends import is_named_for_years
 from regfuncs.duck.types import is_date
 from regfuncs.errors import InputError
 from regfuncs.fitting.findings import findings_of
@@ -131,8 +132,9 @@ def fit(file: str, as_json: bool, predict_file: str | None, plot: Path | None, f
         plots.check_target(plot, force)
 
     def read(table: Table) -> tuple[Any, ...]:
-        has_dates = any(is_date(table.types()[name]) for name in table.columns("x"))  # a trend is told at the last
-        if not (groups := fit_table(table, options, ranges=bool(has_dates or asked["predict"] or asked["inverse"]))):
+        has_dates = any(is_date(table.types()[name]) for name in table.columns("x"))
+        has_time = has_dates or any(map(is_named_for_years, table.selection.x))  # a trend is told at the last
+        if not (groups := fit_table(table, options, ranges=bool(has_time or asked["predict"] or asked["inverse"]))):
             raise InputError(f"{file} has no rows")
         return table.selection, groups, findings_of(table, groups, **asked), plot and plots.rows_to_draw(table, groups)
 

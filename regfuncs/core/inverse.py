@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from regfuncs.core.applying import Rows, evaluate
-from regfuncs.core.arrays import address
 from regfuncs.core.branches import Function
 from regfuncs.core.curves import LOGS_Y, is_only_logged
 from regfuncs.core.design import CATEGORY, DATE, NUMBER
 from regfuncs.core.layout import OUTPUT_FIELDS, Fault, Head, Output
-from regfuncs.core.model import Model, critical_values
+from regfuncs.core.model import Model, critical_value
 from regfuncs.core.plan import raise_fault
 from regfuncs.core.serials import real_column
 from regfuncs.errors import InputError
@@ -52,7 +51,7 @@ def inverse(
     """
     check_invertible(model)
     y, readings = np.atleast_1d(np.asarray(y, float)), _total_weight(model, replicates, weights)
-    (model, y), t = _as_fitted(model, y), _critical_value(model, level)
+    (model, y), t = _as_fitted(model, y), critical_value(model, level)
     if math.isnan(model.words[Head.rank]):
         return {name: np.full(len(y), np.nan) for name in INVERSE_FIELDS}
     with np.errstate(all="ignore"):
@@ -113,7 +112,3 @@ def _total_weight(model: Model, replicates: Any, weights: Any) -> np.ndarray:
     each = np.asarray((np.nan if model.is_weighted else 1) if weights is None else weights, float)
     raise_fault(Fault.NEGATIVE_WEIGHT if (each < 0).any() else Fault.NONE)
     return counts * each
-
-
-def _critical_value(model: Model, level: float) -> float:
-    return float(critical_values(np.array([address(np.frombuffer(model.numbers))]), level)[0])

@@ -57,6 +57,10 @@ def critical_values(models: np.ndarray, level: float) -> np.ndarray:
     return result
 
 
+def critical_value(model: "Model", level: float) -> float:
+    return float(critical_values(np.array([address(np.frombuffer(model.numbers))]), level)[0])
+
+
 class Model(NamedTuple):
     """docs/stored-fits.md describes it. Format 1 has only the first two fields."""
 
@@ -186,7 +190,7 @@ class Model(NamedTuple):
     def term_table(self, level: float) -> list[dict[str, Any]]:
         names = (INTERCEPT_TERM,) * self.has_intercept + self.terms
         table = np.empty((len(TERM_FIELDS), len(names)))
-        critical = critical_values(np.array([address(np.frombuffer(self.numbers))]), level)
+        critical = np.array([critical_value(self, level)])
         _term_table.run(self.numbers, address(critical), addresses(list(table)), 0)
         return [
             {"term": name, **dict(zip(TERM_FIELDS, map(defined, row), strict=True))}

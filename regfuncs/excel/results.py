@@ -13,6 +13,7 @@ from regfuncs.excel.ranges import solved, value_or_error
 from regfuncs.result import Fit
 
 _SENTENCES = (
+    sentences.trend_sentence,
     sentences.curve_sentence,
     sentences.scale_sentence,
     tables.baselines_sentence,
