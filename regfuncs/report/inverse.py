@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from regfuncs.core.curves import is_only_logged
 from regfuncs.core.inverse import INVERSE_FIELDS, inverse
 from regfuncs.fitting.predictions import invert_at
 from regfuncs.report import styles
@@ -127,11 +128,11 @@ class _Table:
         xs = self.data.terms.formulas({self.name: x})
         centred = write_centred(sheet, self.derivation, row, self.mark_column + 1, xs, f"ISNUMBER({x})", values)
         readings = f"MAX(1,{replicates})" + f"*SQRT({weight})^2" * self.is_weighted
+        end = "{0}*EXP({1}{2}/{0})" if is_only_logged(subject.design, self.name) else "{0}{1}{2}"
         return [
             f'IF(ISNUMBER({y}),IF({is_flat},"",{root.x}),"")',
             f"SQRT({self.errors.of_mean(xs, centred)}+{sigma}^2/({readings}))/ABS({root.slope})+0*{x}",
-            f"{x}-{t}*{error}",
-            f"{x}+{t}*{error}",
+            *[end.format(x, sign, f"{t}*{error}") for sign in "-+"],
         ]
 
     def _write_marks(self, xs: Column) -> Column:

@@ -7,26 +7,19 @@ from typing import Any
 import numpy as np
 from openpyxl.worksheet.pagebreak import Break
 
-from regfuncs.core.design import Expression, inputs_in
+from regfuncs.core.curves import is_only_logged
+from regfuncs.core.design import inputs_in
 from regfuncs.core.diagnostics import normal_quantiles
 from regfuncs.report import charts, styles
 from regfuncs.report.charts import Axis, Numbers, Place, Plot, store
 from regfuncs.report.derivation import FIRST_ROW, Derivation
 from regfuncs.report.live import Live, is_number
 from regfuncs.report.residuals import COLUMNS, WAY_BACK
-from regfuncs.report.roots import UNDO_LOG
 from regfuncs.report.sheet import Sheet
 
 SEGMENT_ROWS = 60  # beyond this, segments from the points to the line are a smear
 CURVE_POINTS = 61
 LOG_AXIS_RATIO = 100  # of the greatest value to the least
-
-
-def _only_by_log(value: Expression, name: str) -> bool:
-    if value[0] in ("input", "number"):
-        return value != ("input", name)
-    is_its_log = value[0] in UNDO_LOG and value[1] == ("input", name)
-    return is_its_log or all(_only_by_log(operand, name) for operand in value[1:])
 
 
 def _spans_decades(values: np.ndarray) -> bool:
@@ -58,8 +51,7 @@ class Plots:
         values = [value for effect in design.effects for value in design.values_of(effect)]
         self.is_straight = not self.fit.curve and all(value[0] in ("input", "number") for value in values)
         self._drawn = "curve" if self.subject.has_way_back else "fitted"
-        own = [value for value in values if self.along in inputs_in(value)]
-        self._is_logged = bool(own) and all(_only_by_log(value, self.along) for value in own)
+        self._is_logged = bool(self.along) and is_only_logged(design, self.along)
         log_x = self._is_logged and _spans_decades(self.subject.inputs[self.along])
         log_y = log_x and self.subject.has_way_back and _spans_decades(self.subject.own_y)
         self.x_axis = Axis(self.along, self.subject.is_date(self.along), is_log=log_x)

@@ -9,7 +9,7 @@ from regfuncs.report.derivation import Derivation
 from regfuncs.report.live import number
 from regfuncs.report.terms import formula_of
 
-UNDO_LOG = {"log": "EXP({})", "log2": "2^({})", "log10": "10^({})"}
+_UNDO = {"log": "EXP({})", "log2": "2^({})", "log10": "10^({})"}
 
 
 class Root(NamedTuple):
@@ -25,7 +25,7 @@ def solver_for(derivation: Derivation) -> Solver | None:
     subject = derivation.data.subject
     x: Expression = ("input", subject.design.predictors[0])
     values = [term.value for term in subject.design.terms()]
-    if len(values) == 1 and (values[0] == x or (values[0][0] in UNDO_LOG and values[0][1] == x)):
+    if len(values) == 1 and (values[0] == x or (values[0][0] in _UNDO and values[0][1] == x)):
         return lambda height, found: _of_line(derivation, values[0], height, found)
     if values == [x, ("^", x, ("number", 2.0))] and not _turns(derivation):
         return lambda height, found: _of_parabola(derivation, height, found)
@@ -36,7 +36,7 @@ def _of_line(derivation: Derivation, term: Expression, height: str, found: str) 
     (slope,), means = derivation.slopes, derivation.means
     value = f"{means[0]}+({height}-{means[1]})/{slope}" if means else f"{height}/{slope}"
     share = formula_of(derivative(term), {derivation.data.subject.design.predictors[0]: found})
-    return Root(UNDO_LOG.get(term[0], "{}").format(value), f"{slope}*{share}", [share])
+    return Root(_UNDO.get(term[0], "{}").format(value), f"{slope}*{share}", [share])
 
 
 def _turns(derivation: Derivation) -> bool:
