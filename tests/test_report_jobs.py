@@ -34,6 +34,9 @@ LAB = pd.DataFrame({"dose": np.repeat([10, 125, 250, 500, 750, 1000], 2)})
 LAB["a"] = (0.04 + 0.00082 * LAB.dose + RNG.normal(0, 0.012, 12)).round(3)
 LAB["bent"], LAB["arch"] = LAB.a - 3e-7 * LAB.dose**2, LAB.a - 7e-7 * LAB.dose**2
 LAB["w"], LAB["noise"] = 1 / (1 + LAB.dose / 100), RNG.normal(size=12)
+DECADES = SALES.assign(day=pd.date_range("1960-01-01", periods=60, freq="YS"))
+YEARS = pd.DataFrame({"year": range(2005, 2025), "income": 1e6 + 41234.5 * STEPS[:20] + RNG.normal(0, 9e3, 20)})
+YEARS["noise"] = 5 + np.resize([1, -1, -1, 1, 0.5], 20)
 UNKNOWNS = [0.402, 0.2, 0.95]
 
 
@@ -74,6 +77,12 @@ LIVE = {
     "weighted_curve": case("stock ~ t", weights="w", curve="exponential", predict="t=70,weights=2", inverse=2000),
     "curves": case("stock ~ t + shop", curve="exponential", predict=(70, "b")),
     "powers": case("sales ~ t + w", curve="power"),
+    "years": case("income ~ year", YEARS, forecast=2),
+    "yearly_growth": case("income ~ year", YEARS, curve="exponential"),
+    "unclear": case("noise ~ year", YEARS),
+    "unclear_power": case("noise ~ income", YEARS, curve="power"),
+    "crossed": case("sales ~ day * shop", DECADES),
+    "crossed_logs": case("log(stock) ~ shop + day:shop + w", se="hc3"),
     "homework": case("stock ~ t", curve="exponential", exercise=True, predict=70),
 }
 # An edit, and the data of the report that it should turn into.
@@ -101,6 +110,7 @@ def recalculated(reports, tmp_path_factory):
         "weighted": ([("Inverse", "C6", 0.3)],),
         "arch": ([("Data", "C5", 0.09)],),
     }
+    edits["crossed"] = ([("Data", "D5", 9000)],)
     return recalculate(reports, edits, tmp_path_factory.mktemp("recalculated"))
 
 
@@ -137,11 +147,11 @@ def test_a_trend_leads_with_its_yearly_change_and_its_level_at_the_last_date(rec
     change, (low, high) = 365.25 * theirs.params["days"], 365.25 * theirs.conf_int().loc["days"]
     assert rows_of(recalculated["trend"], "Summary")[1:3] == [
         [f"sales rises by {change:.4g} a year (95% interval {low:.4g} to {high:.4g})."],
-        [f"The fitted level on 2024-12-31 is {theirs.fittedvalues.iloc[-1]:.6g}."],
+        [f"The fitted level on 2024-12-31 is {theirs.fittedvalues.iloc[-1]:,.6g}."],
     ]
 
 
-@pytest.mark.parametrize("name", ["trend", "seasons", "decay", "hours", "held", "origin"])
+@pytest.mark.parametrize("name", ["trend", "seasons", "decay", "hours", "held", "origin", "years", "unclear"])
 def test_a_trend_is_told_in_the_commands_words(recalculated, tmp_path, name):
     formula, level = LIVE[name]["y"], LIVE[name].get("level", 0.95)
     LIVE[name]["data"].to_csv(path := tmp_path / "data.csv", index=False)
@@ -150,9 +160,25 @@ def test_a_trend_is_told_in_the_commands_words(recalculated, tmp_path, name):
     assert f"{first} {second}" == sentences.trend_sentence(group.fit, level)
 
 
+@pytest.mark.parametrize("name", ["crossed", "crossed_logs"])
+def test_each_levels_trend_is_told_in_the_commands_words(recalculated, name):
+    first, second = sentences.level_trend_sentences(regfuncs.fit(**LIVE[name]))
+    assert f"{first}\n{second}" in text_of(recalculated[name])
+
+
+def test_each_levels_trend_follows_an_edit(recalculated):
+    said = sentences.level_trend_sentences(regfuncs.fit("sales ~ day * shop", data=changed("sales", 9000, DECADES)))
+    assert "\n".join(said) in text_of(recalculated["crossed_edited"])
+
+
+@pytest.mark.parametrize("name", ["flat", "unclear", "unclear_power"])
+def test_noise_is_given_no_direction(recalculated, name):
+    assert "noise shows no clear trend" in text_of(recalculated[name])
+
+
 def test_a_bend_over_time_leads_with_its_ends(reports):
     first, *_, last = np.polyval(np.polyfit(SALES.days - 44000, SALES.stock, 2), SALES.days - 44000)
-    expected = f"The fitted stock goes from {first:.6g} on 2020-01-31 to {last:.6g} on 2024-12-31."
+    expected = f"The fitted stock goes from {first:,.6g} on 2020-01-31 to {last:,.6g} on 2024-12-31."
     assert rows_of(reports["bend"], "Summary")[1] == [expected]
 
 
@@ -195,7 +221,9 @@ def test_a_column_of_coefficients_has_one_number_format(reports, name):
     assert [len({cell.number_format for cell in column}) for column in zip(*table, strict=True)] == [1] * 7
 
 
-@pytest.mark.parametrize("name", ["exponential", "power", "logarithmic", "weighted_curve", "curves", "powers"])
+@pytest.mark.parametrize(
+    "name", ["exponential", "power", "logarithmic", "weighted_curve", "curves", "powers", "unclear_power"]
+)
 def test_a_curve_is_told_in_the_commands_words(recalculated, name):
     fit = regfuncs.fit(**{key: own for key, own in LIVE[name].items() if key in ("y", "data", "curve", "weights")})
     assert rows_of(recalculated[name], "Summary")[1] == [fit.equation()]

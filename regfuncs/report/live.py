@@ -56,6 +56,15 @@ def written(cell: Live, digits: int = 6, scale: float = 0.0) -> Live:
     return Live(formula, _rounded(cell.value, digits - 1 - math.floor(math.log10(max(abs(cell.value), least)))))
 
 
+def readable(cell: Live, digits: int = 6, scale: float = 0.0) -> Live:
+    """As `written`, with thousands separators."""
+    shown, least = written(cell, digits, scale), 1000 - 5 * 10.0 ** (2 - digits)  # which rounds to 1,000
+    decimals = f"MAX(0,LEN(ABS({shown}))-LEN(INT(ABS({shown})))-1)" if digits > 4 else "0"
+    is_large = least <= abs(number(cell)) < 1e15
+    separated = Live(f"FIXED({shown},{decimals})", f"{float(shown.value):,}".removesuffix(".0") if is_large else "")
+    return when(f"AND(ABS({cell})>={least!r},ABS({cell})<1E15)", is_large, separated, shown)
+
+
 def fixed(cell: Live, decimals: int) -> Live:
     return Live(f"ROUND({cell},{decimals})", _rounded(cell.value, decimals) if is_number(cell.value) else "")
 

@@ -5,8 +5,20 @@ from regfuncs.core.design import CALENDARS, inputs_in
 from regfuncs.core.trends import DAYS_IN
 from regfuncs.report.charts import store_text
 from regfuncs.report.derivation import Derivation
-from regfuncs.report.live import Live, counted, exp_of, fixed, if_defined, number, size_of, text, when, written
-from regfuncs.report.rates import curve_sentences
+from regfuncs.report.live import (
+    Live,
+    counted,
+    exp_of,
+    fixed,
+    if_defined,
+    number,
+    readable,
+    size_of,
+    text,
+    when,
+    written,
+)
+from regfuncs.report.rates import curve_sentences, spans_zero
 from regfuncs.report.seal import Seal
 from regfuncs.report.subject import Subject
 from regfuncs.report.summary_tables import Results
@@ -40,19 +52,20 @@ def readings(derivation: Derivation, results: Results) -> list[Live]:
     """What the fit says, in the columns' own names. A trend over dates has been told already."""
     data, subject = derivation.data, derivation.data.subject
     is_line = subject.fit.is_line and not subject.trend and not subject.original.curve
-    sentences = [_direction_sentence(derivation)] if is_line else curve_sentences(derivation, results)
+    sentences = [_direction_sentence(derivation, results)] if is_line else curve_sentences(derivation, results)
     sentences += _effect_sentences(derivation)
     if is_line and subject.fit.model.has_intercept and data.last_column == data.last_input:
         sentences.append(_intercept_sentence(derivation))
     return sentences
 
 
-def _direction_sentence(derivation: Derivation) -> Live:
+def _direction_sentence(derivation: Derivation, results: Results) -> Live:
     data, slope = derivation.data, derivation.coefficients[-1]
     (x,), y, shown = data.x_names, data.y_name, written(slope, 6, data.subject.term_scales[-1])
     rising = when(f"{shown}<0", shown.value.startswith("-"), " tends to fall as ", " tends to rise as ")
     flat = text("The line is flat: ", y, " has no straight-line trend with ", x, ".")
-    return if_defined(slope, when(f"{shown}=0", shown.value == "0", flat, text(y, rising, x, " increases.")))
+    verb = when(*spans_zero(*results.intervals[-1]), " shows no clear trend as ", rising)
+    return if_defined(slope, when(f"{shown}=0", shown.value == "0", flat, text(y, verb, x, " increases.")))
 
 
 def share(derivation: Derivation, r2: Live, seal: Seal) -> Live:
@@ -163,10 +176,10 @@ def _level_sentences(derivation: Derivation, index: int, places: list[int]) -> l
     sentences = []
     for name, cell in zip(names, cells, strict=True):
         side = when(f"{cell}<0", number(cell) < 0, " lower ", " higher ")
-        amount = written(size_of(cell), 6, subject.y_spread)
+        amount = readable(size_of(cell), 6, subject.y_spread)
         if subject.has_way_back:
             share = Live(f"100*ABS(EXP({cell})-1)", 100 * abs(number(exp_of(cell)) - 1))
-            amount = text(written(share, DIGITS, 1), "%")
+            amount = text(readable(share, DIGITS, 1), "%")
         comparison = text(data.own_y_name, " is ", amount, side, *where, name, " than where it is ", baseline)
         sentences.append(if_defined(cell, text(comparison, ", on average", held)))
     return sentences
@@ -177,9 +190,9 @@ def _slope_sentence(x: Live, y: Live, slope: Live, scale: float, is_date: bool, 
     shown = written(slope, 6, scale)
     change = when(f"{shown}<0", shown.value.startswith("-"), "a fall of ", "a rise of ")
     per_year = Live(f"ABS({slope})*{DAYS_IN['year']}", abs(number(slope)) * DAYS_IN["year"])
-    yearly: list[str | Live] = [" (", written(per_year, 4, scale), " a year)"] if is_date else []
+    yearly: list[str | Live] = [" (", readable(per_year, 4, scale), " a year)"] if is_date else []
     amount = when(
-        f"{shown}=0", shown.value == "0", "no change", text(change, written(size_of(slope), 6, scale), *yearly)
+        f"{shown}=0", shown.value == "0", "no change", text(change, readable(size_of(slope), 6, scale), *yearly)
     )
     held = ", with the others held fixed" * has_others
     return if_defined(slope, text(*unit, " goes with ", amount, " in ", y, f", on average{held}."))
@@ -194,7 +207,7 @@ def _intercept_sentence(derivation: Derivation) -> Live:
         " That is outside the data, so it may have no real meaning.",
         "",
     )
-    value = written(intercept, 6, data.subject.y_spread)
+    value = readable(intercept, 6, data.subject.y_spread)
     return if_defined(
         intercept, text("Where ", data.x_names[0], " is 0, the line puts ", data.y_name, " at ", value, ".", outside)
     )

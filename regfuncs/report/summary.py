@@ -68,7 +68,12 @@ def write_summary(
 ) -> Results:
     data, subject = derivation.data, derivation.data.subject
     _write_title(sheet, subject)
-    share_row = FIRST_SENTENCE + len(sentences.readings(derivation, Results.blank(len(derivation.coefficients))))
+    by_level = rates.level_trend_sentences(derivation, errors, seal.sheet)
+    share_row = (
+        FIRST_SENTENCE
+        + len(by_level)
+        + len(sentences.readings(derivation, Results.blank(len(derivation.coefficients))))
+    )
     row = share_row + 3
     chart.place(sheet, Place(row, 1, SPAN, CHART_ROWS))
     row += CHART_ROWS + 1
@@ -82,7 +87,7 @@ def write_summary(
     sheet.put(2, 1, first, styles.EQUATION, SPAN)
     sheet.put(3, 1, second, styles.PROSE if headline else styles.NOTE, SPAN)
     sheet.put(4, 1, sentences.caveat(derivation, errors, results.r2), styles.WARNING, SPAN)
-    for row, sentence in enumerate(sentences.readings(derivation, results), FIRST_SENTENCE):
+    for row, sentence in enumerate(by_level + sentences.readings(derivation, results), FIRST_SENTENCE):
         sheet.put(row, 1, sentence, styles.PROSE, SPAN)
     sheet.put(share_row, 1, sentences.share(derivation, results.r2, seal), styles.PROSE, SPAN)
     look = styles.WARNING._replace(bold=False) if any(subject.verdict) else styles.PROSE

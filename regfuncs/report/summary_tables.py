@@ -22,6 +22,9 @@ class Results(NamedTuple):
     r2: Live
     p_value: Live
 
+    def with_interval(self, at: int) -> list[Live]:
+        return [self.coefficients[at], *self.intervals[at]]
+
     @classmethod
     def blank(cls, terms: int) -> "Results":
         """For counting the sentences that go above the tables."""

@@ -33,6 +33,10 @@ class Uncertainty:
         pairs = itertools.product(enumerate(shares, 1), repeat=2)
         return "+".join(f"{a}*{b}*{self._entry(i, j)}" for (i, a), (j, b) in pairs)
 
+    def of_sum(self, places: Sequence[int]) -> str:
+        """Of these slopes."""
+        return "+".join(self._entry(i + 1, j + 1) for i, j in itertools.product(places, repeat=2))
+
     def _entry(self, i: int, j: int) -> str:
         return f"{self.sigma}^2*INDEX({self.derivation.run_of(0, len(self.derivation.slopes) - 1).inverse},{i},{j})"
 
