@@ -4,7 +4,6 @@ import html
 import json
 import math
 import unicodedata
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -120,20 +119,20 @@ def _many_groups_text(fits: Fits, by: str, findings: Sequence[Findings]) -> str:
         for title, header, rows in tables.findings_tables(fit, found._replace(predictions=())):
             stacked.setdefault(title, Grid(title, (by, *header), [])).rows.extend((label, *row) for row in rows)
     grids = [tables.groups_table(by, labelled, [found.predictions for found in findings]), *stacked.values()]
-    verdicts = Counter(filter(None, (sentences.verdict_sentence(found.verdict) for found in findings)))
-    warnings = [printable(f"In {count:,} of the groups: {text}") for text, count in verdicts.items()]
-    return "\n\n".join([*map(grid_text, grids), "\n".join([brief_text(fits), *warnings])])
+    return "\n\n".join([*map(grid_text, grids), brief_text(fits, findings)])
 
 
-def brief_text(fits: Fits, findings: Findings = _NONE) -> str:
+def brief_text(fits: Fits, findings: Sequence[Findings]) -> str:
     """A fit's summary without its tables, or a count of the groups and their rows."""
     first = next(iter(fits.values()))
     if len(fits) == 1:
-        return "\n".join(_lead(first, findings))
+        return "\n".join(_lead(first, findings[0]))
     used, skipped = (sum(getattr(fit, count) or 0 for fit in fits.values()) for count in ("n", "n_skipped"))
     counts = f"{len(fits):,} groups: {used:,} rows used, {skipped:,} skipped for a missing value."
     errors = first.model.errors and f"Standard errors are {tables.errors_name(first, with_lags=False)}."
-    return "\n".join(printable(line) for line in (counts, errors, tables.units_sentence(first), *first.notes) if line)
+    warnings = sentences.group_verdict_sentences(found.verdict for found in findings)
+    lines = counts, errors, tables.units_sentence(first), *first.notes, *warnings
+    return "\n".join(printable(line) for line in lines if line)
 
 
 def groups_json(fits: Fits, by: Sequence[str], findings: Sequence[Findings]) -> str:

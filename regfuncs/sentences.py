@@ -1,6 +1,8 @@
 """What a fit means, in words that a manager can read. The command's summary and the report both use these."""
 
 import shlex
+from collections import Counter
+from collections.abc import Iterable
 
 from regfuncs.core.curves import LOGS_X, LOGS_Y, POWER
 from regfuncs.core.diagnostics import Verdict
@@ -100,3 +102,8 @@ def verdict_sentence(verdict: Verdict) -> str | None:
     if verdict.fans_out:
         return "The residuals fan out, so the p-values and intervals may mislead; allow for that with --se robust."
     return None
+
+
+def group_verdict_sentences(verdicts: Iterable[Verdict]) -> list[str]:
+    counts = Counter(filter(None, map(verdict_sentence, verdicts)))
+    return [f"In {count:,} of the groups: {text}" for text, count in counts.items()]

@@ -9,12 +9,14 @@ import pandas as pd
 import pytest
 import scipy.stats
 import statsmodels.formula.api as smf
+from click.testing import CliRunner
 from helpers import close
 from spreadsheet import differences, formula_count, recalculate, results, rows_of, text_of, values_of, write_each
 from statsmodels.stats.stattools import durbin_watson
 
 import regfuncs
 from regfuncs import sentences
+from regfuncs.cli.models import report
 from regfuncs.core.plan import Options
 from regfuncs.fitting.groups import fit_table
 from regfuncs.sources.files.options import ReadOptions
@@ -37,6 +39,8 @@ LAB["w"], LAB["noise"] = 1 / (1 + LAB.dose / 100), RNG.normal(size=12)
 DECADES = SALES.assign(day=pd.date_range("1960-01-01", periods=60, freq="YS"))
 YEARS = pd.DataFrame({"year": range(2005, 2025), "income": 1e6 + 41234.5 * STEPS[:20] + RNG.normal(0, 9e3, 20)})
 YEARS["noise"] = 5 + np.resize([1, -1, -1, 1, 0.5], 20)
+STORES = pd.concat([SALES[: 60 - 4 * at].assign(store=f"s{at:02}") for at in range(12)])
+PLATES = pd.concat([LAB.assign(plate=f"p{at:02}", a=LAB.a + at / 100) for at in range(11)])
 UNKNOWNS = [0.402, 0.2, 0.95]
 
 
@@ -59,6 +63,8 @@ LIVE = {
     "origin": case("sales ~ 0 + day"),
     "steps": case("stock ~ t", weights="w", forecast=2),
     "shops": case("sales ~ day", by="shop", forecast=2),
+    "stores": case("sales ~ day", STORES, by="store", curve="exponential", forecast=3, predict="2026-01-01"),
+    "plates": case("a ~ dose", PLATES, by="plate", weights="w", inverse=["0.402,weights=0.2", 1.2]),
     "fan": case("fan ~ t", pd.concat([SALES] * 3)),
     "line": case("a ~ dose", LAB, inverse=UNKNOWNS, replicates=3),
     "weighted": case("a ~ dose", LAB, weights="w", inverse=["0.402,weights=0.2,replicates=2", 0.5]),
@@ -131,7 +137,8 @@ def series_of(path, title):
 
 @pytest.mark.parametrize("name", LIVE)
 def test_every_formula_gives_the_cores_value(reports, recalculated, name):
-    assert formula_count(reports[name], {"shops": "Groups", "homework": "Answers"}.get(name, "Summary")) >= 10
+    sheet = "Groups" if "by" in LIVE[name] else "Answers" if name == "homework" else "Summary"
+    assert formula_count(reports[name], sheet) >= 10
     assert differences(values_of(reports[name]), values_of(recalculated[name])) == {}
 
 
@@ -313,8 +320,8 @@ def test_absorbed_months_are_drawn_through_every_fitted_value(tmp_path):
 def test_the_summary_says_why_an_interval_is_missing(reports, recalculated, tmp_path):
     path = regfuncs.write_report(tmp_path / "r.xlsx", "sales ~ day | month(day)", data=SALES, forecast=6)
     assert "With absorbed effects there are no intervals." in text_of(path)
-    assert "needs the new value's weight" in text_of(recalculated["weighted"])
-    assert "needs the new value's weight" not in text_of(recalculated["weighted_edited"])
+    assert "needs its weight" in text_of(recalculated["weighted"])
+    assert "needs its weight" not in text_of(recalculated["weighted_edited"])
     assert "no interval" not in text_of(reports["flat"])
 
 
@@ -355,3 +362,38 @@ def test_an_x_that_enters_by_its_log_and_spans_decades_gets_a_log_axis(tmp_path,
 def test_a_curve_in_log_x_is_drawn_at_even_steps_of_the_log(reports):
     xs, _ = series_of(reports["logarithmic"], "The data and the fitted curve")["Fit"]
     assert xs == close(np.geomspace(10, 1000, len(xs)).tolist(), 1e-12)
+
+
+@pytest.mark.parametrize("store", ["s00", "s11"])
+def test_the_overview_gives_each_groups_growth_in_one_unit_and_its_forecast(recalculated, store):
+    rows, own = rows_of(recalculated["stores"], "Groups"), STORES[STORES.store == store]
+    assert rows[0] == ["sales against day, exponential curve, by store"]
+    assert rows[3][2:5] == ["Change a year", "Lower 95%", "Upper 95%"]
+    theirs, (fit, *forecast, _) = smf.ols("np.log(sales) ~ days", own).fit(), [r for r in rows if r[:1] == [store]]
+    assert fit[2:5] == close(
+        np.expm1(365.25 * np.array([theirs.params.days, *theirs.conf_int().loc["days"]])).tolist(), 1e-8
+    )
+    ahead = pd.date_range(own.day.max(), periods=4, freq="ME")[1:]
+    logs = theirs.get_prediction(pd.DataFrame({"days": (ahead - pd.Timestamp("1899-12-30")).days})).summary_frame()
+    assert [row[1] for row in forecast] == ahead.tolist()
+    assert [row[-1] for row in forecast] == close(np.exp(logs.obs_ci_upper).tolist(), 1e-8)
+
+
+@pytest.mark.parametrize("plate", ["p00", "p10"])
+def test_the_overview_gives_each_groups_inverse_predictions(recalculated, plate):
+    _, first, second = (row for row in rows_of(recalculated["plates"], "Groups") if row[:1] == [plate])
+    fit = regfuncs.fit("a ~ dose", data=PLATES[PLATES.plate == plate], weights="w")
+    assert first[1:] == close([0.402, 1, *fit.inverse(0.402, weights=0.2).values()], 1e-9)
+    assert second[-1] == "extrapolation"
+    assert "needs its weight" in text_of(recalculated["plates"], "Groups")
+
+
+def test_bars_of_equal_slopes_start_from_zero(reports):
+    assert '<min val="0"' in chart_of(reports["plates"], "Slope in each group")
+
+
+@pytest.mark.parametrize(("by", "opening"), [([], "\n"), (["--by", "shop"], " of the groups: ")])
+def test_the_command_prints_the_warning_about_residuals(tmp_path, by, opening):
+    SALES.to_csv(path := tmp_path / "data.csv", index=False)
+    arguments = [str(path), "stock ~ day", *by, "-o", str(tmp_path / "r.xlsx")]
+    assert f"{opening}The residuals are strongly autocorrelated" in CliRunner().invoke(report, arguments).output

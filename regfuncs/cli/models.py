@@ -145,7 +145,7 @@ def fit(file: str, as_json: bool, predict_file: str | None, plot: Path | None, f
         click.echo((render.groups_json if as_json else render.groups_text)(by_key(groups), selection.by, findings))
         return
     notes = score_file(predict_file, selection, groups, reading, asked["level"], sys.stdout.buffer)
-    click.echo(render.brief_text(by_key(groups), findings[0]), err=True)
+    click.echo(render.brief_text(by_key(groups), findings), err=True)
     for note in notes:
         click.echo(render.printable(f"{predict_file}: {note}"), err=True)
 
@@ -162,6 +162,7 @@ def report(file: str, output: Path | None, exercise: bool, force: bool, **given:
 
     path = output or Path(f"{'input' if file == '-' else Path(file.removesuffix('.gz')).stem}_report.xlsx")
     request = Request(exercise=exercise, **{name: given[name] for name in _REQUESTS})
-    groups = build_report(path, file, *_parsed(given), request, force)
-    click.echo(render.brief_text(by_key(groups), Findings(request.level)))
+    found = build_report(path, file, *_parsed(given), request, force)
+    findings = [Findings(request.level, verdict=verdict) for verdict in found.verdicts]
+    click.echo(render.brief_text(by_key(found.groups), findings))
     click.echo(f"Wrote {render.printable(str(path))}")

@@ -56,10 +56,15 @@ class _Clock(NamedTuple):
     told_at: float
 
 
-def trend(model: Model, level: float = 0.95) -> Trend | None:
-    """None unless time has a slope of its own: no power, transform or interaction of it, but for its calendar."""
+def trend(model: Model, level: float = 0.95, unit: str | None = None) -> Trend | None:
+    """None unless time has a slope of its own: no power, transform or interaction of it, but for its calendar.
+
+    `unit` is for dates, in place of the one that suits their span.
+    """
     if (clock := _clock(model)) is None:
         return None
+    if unit and clock.name in model.dates:
+        clock = clock._replace(unit=unit, step=DAYS_IN[unit])
     (at, term), *others = clock.terms.items()
     if others or term.levels:
         return None

@@ -12,6 +12,7 @@ from regfuncs.report.sheet import Sheet
 from regfuncs.report.subject import Subject
 
 SPARE_ROWS = 6
+FORECAST, INVERSE, PREDICTIONS = "Forecast", "Read from the fit", "Predictions"
 NO_INTERVALS = "With absorbed effects there are no intervals."
 
 
@@ -33,29 +34,36 @@ class Answers(NamedTuple):
     title: str
     asked: int  # the other rows are spare
     given: list[Column]
-    estimate: Column
+    results: list[Column]  # the estimate, its standard error, and the ends of its intervals
     band: Band | None  # the widest interval that the rows have
     notes: Column | None
     lack: Live | None  # why a row has no interval, if one has none
+
+    @property
+    def estimate(self) -> Column:
+        return self.results[0]
 
 
 def has_numbers(column: Column) -> bool:
     return any(is_number(cell.value) for cell in column.cells)
 
 
+def why_no_interval(subject: Subject) -> str:
+    if subject.fit.model.has_absorbed:
+        return f"{NO_INTERVALS} To have them, put + in place of | in the formula."
+    if subject.fit.model.is_weighted and subject.fit.sigma is not None and not subject.fit.se_note:
+        return "In a weighted fit, an interval for a new value or a reading needs its weight: add ,weights=W to it."
+    return "There is no interval where the standard errors are undefined."
+
+
 def lack_of_intervals(sheet: Sheet, subject: Subject, estimate: Column, low: Column) -> Live | None:
     """The reason, for as long as some estimate has no interval."""
     if all(is_number(end.value) for own, end in zip(estimate.cells, low.cells, strict=True) if is_number(own.value)):
         return None
-    reason = "There is no interval where the standard errors are undefined."
-    if subject.fit.model.has_absorbed:
-        reason = f"{NO_INTERVALS} To have them, put + in place of | in the formula."
-    elif subject.weights is not None and subject.fit.sigma is not None and not subject.fit.se_note:
-        reason = "In a weighted fit an interval needs the new value's weight: put ,weights=W after the value."
     estimates, ends = (
         f"COUNT({own.cells[0]}:{own.cells[-1].formula.removeprefix(sheet.prefix)})" for own in (estimate, low)
     )
-    return when(f"{ends}<{estimates}", True, reason, "")
+    return when(f"{ends}<{estimates}", True, why_no_interval(subject), "")
 
 
 def write_column(sheet: Sheet, column: int, title: str | Live, contents: Sequence[Any], look: styles.Look) -> Column:

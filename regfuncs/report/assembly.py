@@ -6,13 +6,13 @@ from typing import Any
 
 from regfuncs.core.plan import Options
 from regfuncs.errors import InputError
-from regfuncs.fitting.groups import Group
 from regfuncs.report import residuals
 from regfuncs.report.charts import Place
 from regfuncs.report.derivation import FIRST_ROW
 from regfuncs.report.exercise import write_exercise
 from regfuncs.report.fit_chart import FitChart
-from regfuncs.report.groups import write_groups
+from regfuncs.report.group_answers import tables_of
+from regfuncs.report.groups import Detail, write_groups
 from regfuncs.report.inverse import write_inverse
 from regfuncs.report.matrix import write_matrix
 from regfuncs.report.plots import Plots
@@ -22,9 +22,8 @@ from regfuncs.report.sandwich import Sandwich
 from regfuncs.report.saving import check_target, save
 from regfuncs.report.seal import Seal
 from regfuncs.report.sheet import Book
-from regfuncs.report.subject import DETAILED_GROUPS, LIVE_ROWS, Subject, gather
+from regfuncs.report.subject import DETAILED_GROUPS, LIVE_ROWS, Gathered, Subject, gather
 from regfuncs.report.summary import write_no_fit, write_summary
-from regfuncs.report.summary_tables import Results
 from regfuncs.report.uncertainty import Uncertainty
 from regfuncs.report.worked import write_worked
 from regfuncs.sources.files.options import ReadOptions
@@ -32,7 +31,6 @@ from regfuncs.sources.names import Selection
 from regfuncs.sources.opening import with_table
 from regfuncs.sources.points import Point, read_points
 from regfuncs.sources.readings import Reading, read_readings
-from regfuncs.sources.table import Table
 
 MOST_GROUPS = 100_000
 
@@ -45,14 +43,11 @@ def build_report(
     options: Options,
     request: Request,
     overwrite: bool,
-) -> list[Group]:
+) -> Gathered:
     check_target(path, data, overwrite)
     request.check()
-
-    def read(table: Table) -> tuple[tuple[str, ...], list[Group], list[Subject]]:
-        return table.selection.by, *gather(table, options, request)
-
-    by, groups, subjects = with_table(data, wanted, reading, read)
+    found = with_table(data, wanted, reading, lambda table: gather(table, options, request))
+    groups, subjects = found.groups, found.subjects
     if not 0 < len(groups) <= MOST_GROUPS:
         raise InputError(f"the data have {len(groups):,} groups; a report takes from 1 to {MOST_GROUPS:,}")
     points, book = read_points(request.predict, groups[0].fit), Book()
@@ -70,17 +65,15 @@ def build_report(
                 points,
             )
     else:
-        overview = book.add("Groups") if by else None
+        overview = book.add("Groups") if found.by else None
         details = [_write_sheets(book, subject, points, readings) for subject in subjects]
         if overview:
-            write_groups(overview, ", ".join(by), groups, subjects[0].notes, details)
+            write_groups(overview, found, details, tables_of(found, points, readings))
     save(book, path, overwrite)
-    return groups
+    return found
 
 
-def _write_sheets(
-    book: Book, subject: Subject, points: Sequence[Point], readings: Sequence[Reading]
-) -> tuple[Results, Plots] | None:
+def _write_sheets(book: Book, subject: Subject, points: Sequence[Point], readings: Sequence[Reading]) -> Detail | None:
     if not subject.has_working:
         write_no_fit(book.add("Summary", subject.label), subject)
         return None
@@ -121,4 +114,5 @@ def _write_sheets(
         chart.add_inverse(answers[-1])
     answers.append(write_predict(predict, derivation, errors, points))
     chart.add_predictions(answers[-1])
-    return write_summary(summary, derivation, errors, seal, chart, answers), plots
+    results = write_summary(summary, derivation, errors, seal, chart, answers)
+    return Detail(results, plots, {table.title: table for table in answers})

@@ -111,7 +111,9 @@ def add_scatter(sheet: Sheet, place: Place, title: str, x: Axis, y: Axis, plots:
     _place(sheet, chart, place, title, x, y)
 
 
-def add_bars(sheet: Sheet, place: Place, title: str, x: Axis, y: Axis, labels: Numbers, heights: Numbers) -> None:
+def add_bars(
+    sheet: Sheet, place: Place, title: str, x: Axis, y: Axis, labels: Numbers, heights: Numbers, is_percent: bool
+) -> None:
     chart = BarChart(barDir="col", varyColors=False, gapWidth=60)
     names = StrData(len(labels.values), [StrVal(index, clean(label)) for index, label in enumerate(labels.values)])
     series = Series(
@@ -121,7 +123,11 @@ def add_bars(sheet: Sheet, place: Place, title: str, x: Axis, y: Axis, labels: N
     )
     series.spPr = GraphicalProperties(solidFill=styles.BLUE)
     chart.series.append(series)
-    chart.legend, chart.y_axis.number_format, chart.x_axis.tickLblPos = None, "General", "low"
+    chart.legend, chart.x_axis.tickLblPos = None, "low"
+    chart.y_axis.number_format = "0.0#%" if is_percent else "General"
+    chart.y_axis.numFmt.sourceLinked = False
+    signs = {value > 0 for value in heights.values if is_number(value) and value}  # bars must start from 0
+    chart.y_axis.scaling.min, chart.y_axis.scaling.max = (0 if signs == {own} else None for own in (True, False))
     _place(sheet, chart, place, title, x, y)
 
 

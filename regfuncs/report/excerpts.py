@@ -23,9 +23,9 @@ def write_excerpt(sheet: Sheet, row: int, table: Answers, percent: str, span: in
         for place, column in enumerate(columns, 1):
             look = styles.LABEL if place == 1 else styles.RESULT if column is table.estimate else styles.NUMBER
             form = "General" if column.form == styles.TEXT else column.form  # or a formula would be taken for text
-            sheet.put(line, place, _copy(column.cells[index]), look.showing(form))
+            sheet.put(line, place, copy_of(column.cells[index]), look.showing(form))
         if table.notes:
-            note = _copy(table.notes.cells[index])
+            note = copy_of(table.notes.cells[index])
             sheet.put(line, len(columns) + 1, note, styles.MARK._replace(wrap=True), span - len(columns))
     row += len(shown) + 2
     if table.lack:
@@ -33,5 +33,5 @@ def write_excerpt(sheet: Sheet, row: int, table: Answers, percent: str, span: in
     return row + 1 + bool(table.lack)
 
 
-def _copy(cell: Live) -> Live:
+def copy_of(cell: Live) -> Live:
     return Live(f'IF({cell}="","",{cell})', "" if cell.value is None else cell.value)

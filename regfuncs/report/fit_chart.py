@@ -68,7 +68,7 @@ class FitChart:
             self._add_points("Prediction", table, xs, is_upright=True)
 
     def add_inverse(self, table: Answers) -> None:
-        self._add_points("Read from the fit", table, self._given(table, 0), is_upright=False)
+        self._add_points(table.title, table, self._given(table, 0), is_upright=False)
 
     def _add_points(self, name: str, table: Answers, given: list[Live], is_upright: bool) -> None:
         order = 1 if is_upright else -1

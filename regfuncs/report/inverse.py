@@ -10,6 +10,7 @@ from regfuncs.core.inverse import INVERSE_FIELDS, inverse
 from regfuncs.fitting.predictions import invert_at
 from regfuncs.report import styles
 from regfuncs.report.answers import (
+    INVERSE,
     SPARE_ROWS,
     Answers,
     Band,
@@ -69,10 +70,11 @@ class _Table:
         note += " The interval needs the reading's weight." * self.is_weighted
         write_heading(sheet, subject, "Inverse prediction", note, self.mark_column)
         sheet.repeat_header(HEADER_ROW)
-        given, (x, _, low, high) = self._write_given(), self._write_results()
+        given, results = self._write_given(), self._write_results()
+        x, _, low, high = results
         band = Band(low, high) if has_numbers(low) else None
         lack = lack_of_intervals(sheet, subject, x, low)
-        return Answers("Read from the fit", len(self.readings), given[:2], x, band, self._write_marks(x), lack)
+        return Answers(INVERSE, len(self.readings), given[:2], results, band, self._write_marks(x), lack)
 
     def _write_given(self) -> list[Column]:
         subject, look = self.subject, styles.INPUT if self.solver else styles.NUMBER

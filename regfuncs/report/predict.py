@@ -8,7 +8,9 @@ import numpy as np
 from regfuncs.fitting.predictions import predict_at
 from regfuncs.report import styles
 from regfuncs.report.answers import (
+    FORECAST,
     NO_INTERVALS,
+    PREDICTIONS,
     SPARE_ROWS,
     Answers,
     Band,
@@ -30,13 +32,13 @@ def write_predict(sheet: Sheet, derivation: Derivation, errors: Uncertainty, poi
     values_only = f"{derivation.data.subject.liveness()} Ask for predictions with --predict."
     table = _Table(sheet, derivation, errors, points, SPARE_ROWS * sheet.live)
     answers = table.write("Predict", "Type values into the shaded cells." if sheet.live else values_only)
-    return answers._replace(title="Predictions", notes=table.write_marks(answers.estimate))
+    return answers._replace(title=PREDICTIONS, notes=table.write_marks(answers.estimate))
 
 
 def write_forecast(sheet: Sheet, derivation: Derivation, errors: Uncertainty) -> Answers:
     points = derivation.data.subject.forecast
     opening = f"The next {len(points):,} step{'s' * (len(points) > 1)}, if the fit goes on holding."
-    return _Table(sheet, derivation, errors, points, 0).write("Forecast", opening)
+    return _Table(sheet, derivation, errors, points, 0).write(FORECAST, opening)
 
 
 class _Table:
@@ -69,7 +71,7 @@ class _Table:
         bands = [Band(fields[f"{kind}_low"], fields[f"{kind}_high"], purpose) for kind, purpose in kinds.items()]
         band = next((band for band in bands if has_numbers(band.low)), None)
         lack = lack_of_intervals(sheet, subject, fields["fitted"], (band or bands[-1]).low)
-        return Answers(title, len(self.points), given, fields["fitted"], band, None, lack)
+        return Answers(title, len(self.points), given, list(fields.values()), band, None, lack)
 
     def _write_input(self, column: int, name: str) -> Column:
         values = [self.subject.as_cell(name, point[column - 1]) for point in self.points]

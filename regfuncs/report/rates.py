@@ -24,12 +24,13 @@ def changes_of(slopes: Sequence[Live | str], found: Trend | Rate, step: str, is_
 
 
 def trend_changes(results: Results, at: int, trend: Trend) -> list[Live]:
-    """`at` is the slope's place among the coefficients, here and below."""
+    """`at` is the slope's place among the coefficients."""
     return changes_of(results.with_interval(at), trend, repr(trend.step), trend.is_relative)
 
 
-def rate_changes(results: Results, at: int, rate: Rate, curve: str) -> list[Live]:
-    return changes_of(results.with_interval(at), rate, "LN(1.01)" if curve in LOGS_X else "1", curve in LOGS_Y)
+def rate_changes(results: Results, rate: Rate, model: Model) -> list[Live]:
+    step = "LN(1.01)" if model.curve in LOGS_X else "1"
+    return changes_of(results.with_interval(_place_of(rate, model)), rate, step, model.curve in LOGS_Y)
 
 
 def _said(changes: Sequence[Live], is_relative: bool, scale: float, per: str | Live, percent: str) -> Live:
@@ -99,19 +100,21 @@ def level_trend_sentences(derivation: Derivation, errors: Uncertainty, sheet: Sh
     return said
 
 
-def place_of(rate: Rate, model: Model) -> int:
+def _place_of(rate: Rate, model: Model) -> int:
     return model.has_intercept + [rate.name in inputs_in(term.value) for term in model.design.terms()].index(True)
 
 
 def curve_sentences(derivation: Derivation, results: Results) -> list[Live]:
     """The growth rate or elasticity in each of a curve's numbers."""
     data, subject, said = derivation.data, derivation.data.subject, []
-    curve = subject.original.curve or ""
+    curve = subject.original.curve
     for rate in rates(subject.original.model, subject.level):
-        at = place_of(rate, subject.fit.model)
+        at = _place_of(rate, subject.fit.model)
         slope, scale = results.coefficients[at], subject.term_scales[at]
         per = text(f"for each rise of {'1%' if curve in LOGS_X else 1} in ", data.input_name(rate.name))
-        words = _said(rate_changes(results, at, rate, curve), subject.has_way_back, scale, per, subject.percent)
+        words = _said(
+            rate_changes(results, rate, subject.original.model), subject.has_way_back, scale, per, subject.percent
+        )
         ending = text(": an elasticity of ", readable(slope, DIGITS, scale), ".") if curve == POWER else "."
         said.append(if_defined(slope, text(data.own_y_name, " ", words, _held(derivation), ending)))
     return said

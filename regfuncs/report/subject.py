@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from regfuncs.core.diagnostics import Verdict
 from regfuncs.core.plan import Options
 from regfuncs.core.trends import Trend, trend
+from regfuncs.fitting.findings import MOST_JUDGED
 from regfuncs.fitting.forecasts import forecasts_of
 from regfuncs.fitting.groups import Group, fit_table
 from regfuncs.fitting.rows import all_rows, sampled_rows
@@ -19,6 +21,7 @@ from regfuncs.sources.table import Table
 
 LIVE_ROWS = 5000
 DETAILED_GROUPS = 10
+MOST_ANSWERS = 100_000  # of one kind, in all the groups
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,12 @@ class Subject(Shown):
         return not self.is_sample and self.imprecision is None
 
     @property
+    def title(self) -> str:
+        predictors, curve = self.design.predictors, self.original.curve
+        on = ", ".join(predictors) if len(predictors) <= 4 else f"{len(predictors)} predictors"
+        return f"{self.original.response} against {on}" + f", {curve} curve" * bool(curve)
+
+    @property
     def percent(self) -> str:
         return f"{100 * self.level:g}%"
 
@@ -74,13 +83,26 @@ class Subject(Shown):
         return "Change a shaded data cell, and every table, sentence and chart follows."
 
 
-def gather(table: Table, options: Options, request: Request) -> tuple[list[Group], list[Subject]]:
-    """Every group's fit, and what to show for the first groups."""
-    groups = fit_table(table, options, ranges=True)
-    first, subjects = groups[:DETAILED_GROUPS], []
-    forecasts = forecasts_of(table, first, request.forecast) if request.forecast is not None else [[] for _ in first]
-    for group, verdict, forecast in zip(first, verdicts_of(table, first), forecasts, strict=True):
+class Gathered(NamedTuple):
+    by: str
+    groups: list[Group]
+    # The rest are each for as many of the first groups as a limit allows.
+    subjects: list[Subject]
+    verdicts: list[Verdict]
+    forecasts: list[list[Point]]
+
+
+def answered(groups: list[Group], each: int) -> list[Group]:
+    """The groups that get `each` answers."""
+    return groups[: max(DETAILED_GROUPS, MOST_ANSWERS // each)] if isinstance(each, int) and each > 0 else groups
+
+
+def gather(table: Table, options: Options, request: Request) -> Gathered:
+    groups, subjects, steps = fit_table(table, options, ranges=True), [], request.forecast
+    forecasts = [[]] * len(groups) if steps is None else forecasts_of(table, answered(groups, steps), steps)
+    verdicts = verdicts_of(table, groups[:MOST_JUDGED])
+    for group, verdict, forecast in zip(groups[:DETAILED_GROUPS], verdicts, forecasts, strict=False):
         rows = sampled_rows(table, group) if (group.fit.n or 0) > LIVE_ROWS else all_rows(table, group)
         label = group.label if table.selection.by else None
         subjects.append(Subject(group.fit, rows, table.source, label, request.level, verdict, forecast))
-    return groups, subjects
+    return Gathered(", ".join(table.selection.by), groups, subjects, verdicts, forecasts)

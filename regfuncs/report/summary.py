@@ -24,11 +24,8 @@ HEADLINE_TERMS = 6  # an equation with more goes below the tables
 
 
 def _write_title(sheet: Sheet, subject: Subject) -> None:
-    predictors = subject.fit.model.predictors
-    on = ", ".join(predictors) if len(predictors) <= 4 else f"{len(predictors)} predictors"
     group = "" if subject.label is None else f": {subject.label}"
-    curve = f", {subject.original.curve} curve" if subject.original.curve else ""
-    sheet.put(1, 1, f"{subject.original.response} against {on}{curve}{group}", styles.TITLE, SPAN)
+    sheet.put(1, 1, subject.title + group, styles.TITLE, SPAN)
     for column in range(1, SPAN + 1):
         sheet.widen(column, 15.5 if column > 1 else 23)
 
