@@ -210,6 +210,13 @@ def test_any_type_names_a_cluster(con, kind):
     assert found == close(on_frame("y ~ x", PANEL, cluster="firm").slope_se, 1e-12)
 
 
+def test_a_cluster_is_the_absorbed_factor_only_if_it_is_that_column(con):
+    con.execute("CREATE TABLE p AS SELECT *, {firm: year} AS other, firm + 0.5 AS twin FROM PANEL")
+    query = "SELECT regr_terms(fit)[1].std_error FROM regr_model(p, 'y ~ x | industry + firm', cluster := {})".format
+    for written, same in ("FIRM", "twin"), ("(year, firm)", "(twin, year)"), ("other.firm", "year"):
+        assert one(con, query(written)) == close(one(con, query(same)), 1e-12)
+
+
 def test_arrays_and_frames_of_every_library():
     expected = on_frame("y ~ x", PANEL, cluster=["firm", "year"]).slope_se
     y, x, firm, year = (PANEL[name] for name in ("y", "x", "firm", "year"))
@@ -301,7 +308,7 @@ def test_sql_and_the_command_give_the_reason_too(con):
     )
     for more in ["--json"], ["--by", "industry"]:
         assert "leverage 1" in cli("fit", PANEL_PATH, "y ~ x | firm", "--se", "hc3", *more).stdout
-    with pytest.raises(duckdb.Error, match="cluster is a parameter"):
+    with pytest.raises(duckdb.Error, match="a parameter is one value"):
         con.execute("FROM regr_model(?, 'y ~ x', cluster := ?)", [str(PANEL_PATH), "firm"]).fetchall()
 
 

@@ -97,7 +97,9 @@ STAGE = record(
     "size token fingerprint outputs shown degree kind ring centres_at mixes_at precisions_at lookups_at work_words"
     " notes_at"
 )
-LOOKUP = record("count keys_at text_at mixes_at seen_at")  # for each GROUP; `seen_at` is in the work area
+# One for each GROUP. `seen_at` is in the work area. If a factor's column is also a cluster's, `way` is 1 + which,
+# and the two share a table.
+LOOKUP = record("count keys_at text_at mixes_at seen_at way")
 # The second pass's state. A KEYED follows for each GROUP, each of two clusterings, and their intersections.
 SCORED = record("stage work used summed crossed has_full_leverage", "last_high last_low")
 ErrorKind = enum.IntEnum("ErrorKind", "classical hc0 hc1 hc2 hc3 cluster newey_west", start=0)

@@ -74,11 +74,19 @@ def make_stage(solved: Solved, errors: Errors, token: int) -> bytes:
         else:
             own = mixes[lookup.columns]
         pieces += [lookup.keys, lookup.text, own]
-    starts, records = _starts(pieces), []
+    starts, records, ways = _starts(pieces), [], _ways(solved, errors, len(lookups))
     for at, own in enumerate(pieces[5::3]):
         keys_at, text_at, mixes_at = starts[3 * at + 3 : 3 * at + 6]
         records.append(
-            packed(LOOKUP, count=len(own), keys_at=keys_at, text_at=text_at, mixes_at=mixes_at, seen_at=work_words)
+            packed(
+                LOOKUP,
+                count=len(own),
+                keys_at=keys_at,
+                text_at=text_at,
+                mixes_at=mixes_at,
+                seen_at=work_words,
+                way=ways[at],
+            )
         )
         work_words += len(own) * (errors.kind == ErrorKind.cluster)
     return _packed(
@@ -97,6 +105,13 @@ def make_stage(solved: Solved, errors: Errors, token: int) -> bytes:
         lookups_at=starts[-1],
         work_words=work_words,
     )
+
+
+def _ways(solved: Solved, errors: Errors, count: int) -> list[int]:
+    """For each lookup, 1 + the clustering that has just its levels, or 0."""
+    factors = solved.model.design.absorbed if solved.sweep else ()
+    ways = {("input", name): way for way, name in enumerate(errors.guards, 1) if errors.kind == ErrorKind.cluster}
+    return [0] * (count - len(factors)) + [ways.get(factor.expression, 0) for factor in factors]
 
 
 def _centres(solved: Solved) -> np.ndarray:

@@ -187,7 +187,9 @@ _IS_USED = (
     f" regexp_replace(regexp_escape(replace(trim(__name), '`', '``')), '(\\\\ )+', ' +', 'g') || '){_BETWEEN}')"
 )
 # Binding learns which columns the other arguments use from this struct's names. No row of it is read.
-_TAKEN = "(SELECT struct_pack(*COLUMNS(*)) FROM (SELECT cluster, order_by, group_by, weights FROM __source LIMIT 0))"
+_TAKEN = (
+    "(SELECT struct_pack(*COLUMNS(*)) FROM (SELECT row(cluster), order_by, group_by, weights FROM __source LIMIT 0))"
+)
 _ROWS_FOR_FORMULA = (
     f"SELECT struct_pack(*COLUMNS(lambda __name: {_IS_USED})) AS __row, group_by AS __group, weights AS __weight,"
     f" cluster AS __cluster, order_by AS __order, {_TAKEN} AS __without"

@@ -35,11 +35,11 @@ from regfuncs.duck.capi import Handle, Index
 from regfuncs.errors import InputError
 
 SPARE_COLUMN = "__regr_spare"  # so that a formula which names no column still reaches its own error
-_OPTIONS = ("formula", "design", "plain", "without", "weights", "min_n", "se", "cluster", "order_by", "lags")
+_OPTIONS = ("formula", "design", "plain", "names", "without", "weights", "min_n", "se", "cluster", "order_by", "lags")
 _SQL_NAME = re.compile(r'"(?:[^"]|"")*"|\w+')
-_QUOTED = "'(?:[^']|'')*'"
-_ITEM = f"({_SQL_NAME.pattern}|{_QUOTED})"
-_PAIR = re.compile(rf'(?:main\.)?"?row"?\({_ITEM}, {_ITEM}\)').fullmatch
+_QUOTED, _PARAMETER = r"'(?:[^']|'')*'", r"\?|\$\w+"
+_ITEM, _ROW = f"({_SQL_NAME.pattern}|{_QUOTED}|{_PARAMETER})", r'(?:main\.)?"?row"?'
+_CLUSTERS = re.compile(rf"{_ROW}\((?:{_ROW}\({_ITEM}, {_ITEM}\)|(.*))\)", re.DOTALL).fullmatch
 
 
 class _Call(NamedTuple):
@@ -56,40 +56,47 @@ class _Call(NamedTuple):
 
 
 def _read_call(arguments: Arguments) -> _Call:
-    """The fields of one struct are the columns of a `formula`, or in order the inputs of a `design` in JSON. `without`
-    has a field for each of the cluster, the order, the group and the weights, named as they were written."""
-    cluster, order_by, *others = (
-        arguments.field_names(arguments.named["without"]) if "without" in arguments.named else ["k", "t"]
-    )
-    labels = list(pair.groups()) if (pair := _PAIR(cluster)) else [cluster]
-    written = [*labels, order_by, *others]
-    for text in filter(re.compile(_QUOTED).fullmatch, written):
-        raise InputError(f"{text} is a piece of text; give a column, without single quotes")
-    weights, min_n, names = arguments.weights(), arguments.whole_number("min_n", 0), arguments.field_names(0)
-    clusters, order = arguments.clusters(), arguments.optional_number("order_by")
-    if clusters and re.search(r"^(\?|\$\w+)$", "\n".join(labels), re.MULTILINE):
-        raise InputError(
-            "cluster is a parameter, which is one value for every row; write the column's name in the query"
-        )
-    labels = labels if len(labels) == len(clusters) else [f"column {at + 1}" for at in range(len(clusters))]
-    se = arguments.text("se") if arguments.is_given("se") else None
-    lags = arguments.whole_number("lags", 0) if arguments.is_given("lags") else None
-    errors = choose_errors(se, list(map(_unquoted, labels)), _unquoted(order_by) if order else None, lags)
-    if errors.is_ordered and not order:
-        raise InputError("a table's rows have no order; give Newey-West errors one, as in order_by := day")
+    """The fields of one struct are the columns of a `formula`, or in order the inputs of a `design` in JSON, whose
+    guards then have their `names` in JSON too."""
     if text := arguments.text("design"):
-        design = from_json(text)
+        design, names = from_json(text), json.loads(arguments.text("names") or "[]")
         inputs = [arguments.field(0, at) for at in range(len(design.inputs))]
     else:
-        words = [_unquoted(word) for text in written for word in _SQL_NAME.findall(text)]
-        taken = set(map(fold, [SPARE_COLUMN, *written, *words]))  # a dot leaves them out
-        design = parse(
-            arguments.text("formula"), lambda name: spelling(name, names), [n for n in names if fold(n) not in taken]
-        )
-        inputs = [arguments.field(0, names.index(name)) for name in design.inputs]
+        design, inputs, names = _read_formula(arguments)
+    weights, min_n = arguments.weights(), arguments.whole_number("min_n", 0)
+    clusters, order = arguments.clusters(), arguments.optional_number("order_by")
+    if len(names) != len(clusters + order):
+        names = [f"column {at + 1} of cluster" for at in range(len(clusters + order))]
+    se = arguments.text("se") if arguments.is_given("se") else None
+    lags = arguments.whole_number("lags", 0) if arguments.is_given("lags") else None
+    errors = choose_errors(se, names[: len(clusters)], names[-1] if order else None, lags)
+    if errors.is_ordered and not order:
+        raise InputError("a table's rows have no order; give Newey-West errors one, as in order_by := day")
     typed = design.with_kinds("".join(own.column.kind for own in inputs))
     degree = typed.plain_degree(bool(weights) and not arguments.boolean("plain", False))
     return _Call(design, degree, inputs + weights, clusters + order, min_n, errors)
+
+
+def _read_formula(arguments: Arguments) -> tuple[Design, list[Input], list[str]]:
+    """With the guards' names. `without` has fields named as row(cluster), the order, the group and the weights were
+    written."""
+    columns, guards = arguments.field_names(0), []
+    written = arguments.field_names(arguments.named["without"]) if "without" in arguments.named else []
+    if written and (match := _CLUSTERS(written[0])):
+        clusters = list(filter(None, match.groups())) * arguments.is_given("cluster")
+        guards = clusters + written[1:2] * arguments.is_given("order_by")
+        written[:1] = clusters
+    for text in filter(re.compile(_QUOTED).fullmatch, written):
+        raise InputError(f"{text} is a piece of text; give a column, without single quotes")
+    if any(re.fullmatch(_PARAMETER, text) for text in guards):
+        raise InputError("a parameter is one value for every row; write the name of cluster or order_by in the query")
+    words = [_unquoted(word) for text in written for word in _SQL_NAME.findall(text)]
+    taken = set(map(fold, [SPARE_COLUMN, *written, *words]))  # a dot leaves them out
+    free = [name for name in columns if fold(name) not in taken]
+    design = parse(arguments.text("formula"), lambda name: spelling(name, columns), free)
+    spelled = {name.lower(): name for name in design.inputs if name.isascii()}  # as DuckDB matches them
+    names = [spelled.get(name.lower(), name) for name in map(_unquoted, guards)]
+    return design, [arguments.field(0, columns.index(name)) for name in design.inputs], names
 
 
 def _unquoted(name: str) -> str:

@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime as dt
+import json
 import uuid
 from typing import Any, NamedTuple
 
@@ -78,6 +79,7 @@ def _two_passes(table: Table, design: Design, degree: int | None, options: Optio
     )
     settings = f"design := {literal(design.to_json())}, plain := {bool(degree)}, min_n := {options.min_n}"
     settings += f", se := '{errors.kind.name}', lags := {'NULL' if errors.lags is None else errors.lags}"
+    settings += f", names := {literal(json.dumps(errors.guards or ['the rows'] * errors.is_ordered))}"
     view = f"__regr_{uuid.uuid4().hex}"
     source = f"SELECT *{', row_number() OVER () AS __place' * (order == '__place')} FROM {view}"
 

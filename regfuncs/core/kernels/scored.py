@@ -32,13 +32,19 @@ def lookup_at(stage: int, index: int) -> Record:
 
 
 @inlined
-def levels_of(state: int, index: int) -> int:
+def _table(state: int, index: int) -> int:
     return state + SCORED_BYTES + index * KEYED_BYTES
 
 
 @inlined
 def clusters_of(program: Record, state: int, way: int) -> int:
-    return levels_of(state, program.groups + program.factors + way)
+    return _table(state, program.groups + program.factors + way)
+
+
+@inlined
+def levels_of(program: Record, state: int, index: int) -> int:
+    way = lookup_at(scored_at(state, 0).stage, index).way
+    return clusters_of(program, state, way - 1) if way else _table(state, index)
 
 
 @inlined
@@ -68,8 +74,8 @@ def adopt(program_address: int, state: int, given: int, size: int, token: int) -
     copy_bytes(copy, given, size)
     scored.stage, scored.work, fault = copy, copy + size, Fault.NONE.value
     for index in range(program.groups + program.factors if stage.outputs else 0):
-        lookup, table = lookup_at(copy, index), levels_of(state, index)
-        shape_for(program_address, index, table, 0)
+        lookup, table = lookup_at(copy, index), levels_of(program, state, index)
+        shape_for(program_address, index, table, score_offsets(stage.shown, stage.ring)[0] if lookup.way else 0)
         numbers = hold(program.held, 8 * lookup.count + 8)
         fault = fault or max(-numbers, 0)
         fault = fault or linked_find(table, copy + lookup.keys_at, copy + lookup.text_at, lookup.count, numbers, 1)
@@ -143,7 +149,7 @@ def _free(program: Record, state: int) -> None:
         give_back(program.held, scored.stage, stage.size + 8 * stage.work_words)
     scored.stage = scored.used = 0
     for index in range(program.groups + program.factors + INTERSECTIONS + 1):
-        free_keyed(levels_of(state, index))
+        free_keyed(_table(state, index))
 
 
 def free(program_address: int, states: int, count: int) -> int:

@@ -42,6 +42,7 @@ from regfuncs.core.machine.memory import (
     allocate,
     at,
     column_at,
+    copy_bytes,
     doubles,
     integers,
     load,
@@ -111,7 +112,7 @@ def _add_run(rows: Rows, run: Run) -> int:
     stage = stage_at(scored.stage, 0)
     for index in range(program.groups + program.factors):
         found = at(run.found, index * BLOCK)
-        fault = find_levels(rows, index, levels_of(run.state, index), run.first, run.stop, found, False)
+        fault = find_levels(rows, index, levels_of(program, run.state, index), run.first, run.stop, found, False)
         if fault:
             return fault
         for i in range(run.first, run.stop):
@@ -287,11 +288,16 @@ def _add_to_clusters(rows: Rows, run: Run) -> int:
     stage, numbers = stage_at(scored.stage, 0), at(run.found, (program.groups + program.factors) * BLOCK)
     width, stride = score_offsets(stage.shown, stage.ring)[0], (stage.outputs + WIDTH - 1) & -WIDTH
     for way in range(2 * program.guards - 1):
-        place, clusters = clusters_of(program, run.state, way), at(numbers, way * BLOCK)
-        shape(place, 1, _lay_keys(rows, run, way, numbers), width, program.held)
-        fault = find_used(rows, place, first, stop, clusters, True)
-        if fault:
-            return fault
+        place, clusters, twin = clusters_of(program, run.state, way), at(numbers, way * BLOCK), -1
+        for index in range(program.groups, program.groups + program.factors):
+            twin = index if lookup_at(scored.stage, index).way == way + 1 else twin
+        if twin < 0:
+            shape(place, 1, _lay_keys(rows, run, way, numbers), width, program.held)
+            fault = find_used(rows, place, first, stop, clusters, True)
+            if fault:
+                return fault
+        else:
+            copy_bytes(at(clusters, first), at(run.found, twin * BLOCK + first), 8 * (stop - first))
         table = keyed_at(place, 0)
         for lane in range(0, width, WIDTH):
             for i in range(first, stop):
@@ -300,8 +306,9 @@ def _add_to_clusters(rows: Rows, run: Run) -> int:
                     sums = payload_of(table, clusters[i])
                     store(sums, lane, load(sums, lane) + load(run.mixed.hi, i * stride + lane))
         for factor in range(program.factors if way < INTERSECTIONS else 0):
+            is_settled = twin == program.groups + factor or scored.crossed >> 2 * factor + way & 1 != 0
             seen, levels = seen_in(program, run.state, factor, way), at(run.found, (program.groups + factor) * BLOCK)
-            for i in range(first, first if scored.crossed >> 2 * factor + way & 1 else stop):
+            for i in range(first, first if is_settled else stop):
                 prefetch(at(seen, levels[min(i + AHEAD, stop - 1)]))
                 if clusters[i] >= 0:
                     note_cluster(scored, at(seen, levels[i]), clusters[i], factor, way)
