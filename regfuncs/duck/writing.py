@@ -1,6 +1,7 @@
 """Writing Python values to a result vector, for the results that Python computes."""
 
 import ctypes
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -38,8 +39,9 @@ def write(vector: Handle, shape: Shape, first: int, values: Sequence[Any]) -> No
     elif shape in _NUMBERS:
         _copy(vector, first, np.array([value or 0 for value in values], _NUMBERS[shape]))
     else:
-        headers = {value: _header(vector, value or b"") for value in set(values)}
-        _copy(vector, first, np.array([headers[value] for value in values], "V16"))
+        # Text often repeats, but a BLOB may be too large to hash.
+        header = functools.lru_cache(None if shape == "VARCHAR" else 0)(functools.partial(_header, vector))
+        _copy(vector, first, np.array([header(value or b"") for value in values], "V16"))
     if any(is_null):
         rows = first + np.flatnonzero(is_null)
         validity = view(capi.get("vector_flat_get_validity_mutable", vector).value, rows[-1] // 8 + 1, np.uint8)

@@ -72,8 +72,16 @@ def adopt(program_address: int, state: int, given: int, size: int, token: int) -
     if copy < 0:
         return -copy
     copy_bytes(copy, given, size)
-    scored.stage, scored.work, fault = copy, copy + size, Fault.NONE.value
-    for index in range(program.groups + program.factors if stage.outputs else 0):
+    scored.stage, scored.work = copy, copy + size
+    return Fault.NONE.value
+
+
+@compiled
+def fill_lookups(program_address: int, state: int) -> int:
+    """When a state's first row comes, since some states get none."""
+    program, copy, fault = program_at(program_address, 0), scored_at(state, 0).stage, Fault.NONE.value
+    stage = stage_at(copy, 0)
+    for index in range(program.groups + program.factors):
         lookup, table = lookup_at(copy, index), levels_of(program, state, index)
         shape_for(program_address, index, table, score_offsets(stage.shown, stage.ring)[0] if lookup.way else 0)
         numbers = hold(program.held, 8 * lookup.count + 8)

@@ -14,6 +14,7 @@ from regfuncs.core.kernels.keyed import AHEAD, fetch_ahead, keyed_at, payload_of
 from regfuncs.core.kernels.scored import (
     INTERSECTIONS,
     clusters_of,
+    fill_lookups,
     levels_of,
     lookup_at,
     note_cluster,
@@ -97,7 +98,9 @@ def add(program_address: int, columns: int, count: int, states: int, step: int, 
             read_real(columns, program.inputs + way, start, size, slot(guards, way), scratch)
         while first < size and not fault:
             state, stop = owners[first * step], run_end(owners, step, first, size)
-            if scored_at(state, 0).stage and stage_at(scored_at(state, 0).stage, 0).outputs:
+            while first < stop and rows.status[first] != USED:
+                first += 1
+            if first < stop and scored_at(state, 0).stage and stage_at(scored_at(state, 0).stage, 0).outputs:
                 run = Run(state, first, stop, at(slots, terms_at), guards, integers(at(slots, found_at)), mixed)
                 fault, integers(culprit)[0] = _add_run(rows, run), state
             first = stop
@@ -109,7 +112,9 @@ def add(program_address: int, columns: int, count: int, states: int, step: int, 
 @inlined
 def _add_run(rows: Rows, run: Run) -> int:
     program, scored = program_at(rows.program, 0), scored_at(run.state, 0)
-    stage = stage_at(scored.stage, 0)
+    stage, fault = stage_at(scored.stage, 0), Fault.NONE.value if scored.used else fill_lookups(rows.program, run.state)
+    if fault:
+        return fault
     for index in range(program.groups + program.factors):
         found = at(run.found, index * BLOCK)
         fault = find_levels(rows, index, levels_of(program, run.state, index), run.first, run.stop, found, False)
@@ -123,6 +128,7 @@ def _add_run(rows: Rows, run: Run) -> int:
             place = scored.stage + lookup_at(scored.stage, index).mixes_at + found[i] * stride
             prefetch(place)
             prefetch(place + stride - 1)
+            prefetch(place + 8 * (stage.outputs + WIDTH - 1))
     _centre(rows, run)
     _mix(rows, run)
     _score(rows, run)
@@ -187,7 +193,8 @@ def _mix(rows: Rows, run: Run) -> None:
                 for i in range(first, stop):
                     ahead = _mix_at(own_mixes, outputs, found[min(i + AHEAD, stop - 1)] * count + own)
                     prefetch(at(ahead.hi, lane))
-                    prefetch(at(ahead.lo, min(lane + WIDTH, outputs) - 1))
+                    prefetch(at(ahead.lo, lane))
+                    prefetch(at(ahead.lo, lane + WIDTH - 1))  # whole Lanes are loaded
                     if found[i] >= 0:
                         mix = zero_unless(present, load_wide(_mix_at(own_mixes, outputs, found[i] * count + own), lane))
                         store_wide(
