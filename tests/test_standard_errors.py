@@ -12,6 +12,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from helpers import ROOT, cli, close, one
 from hypothesis import given
@@ -273,6 +274,16 @@ def test_many_rows_on_several_threads_give_what_numpy_does(con, options):
         expected *= (fewest / (fewest - 1) * 599999 / 599998) ** 0.5
     for data in frame, con.table("t"):
         assert regfuncs.fit("y ~ x", data=data, **options).slope_se == close(expected, 1e-9)
+
+
+@pytest.mark.parametrize("count", [4, 6, 7, 8, 15, 16, 21])
+def test_any_number_of_terms(count):
+    rng = np.random.default_rng(count)
+    x, y, labels = rng.normal(size=(300, count)), rng.normal(size=300), rng.integers(40, size=300)
+    model = sm.OLS(y, sm.add_constant(x))
+    for options, theirs in ({"se": "hc3"}, ["HC3"]), ({"cluster": labels}, ["cluster", {"groups": labels}]):
+        expected = model.fit("qr", *theirs).cov_params()
+        assert regfuncs.fit(y, x, **options).covariance() == pytest.approx(expected, 1e-10, 1e-15)
 
 
 AWKWARD = {

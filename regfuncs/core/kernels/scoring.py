@@ -176,15 +176,12 @@ def _mix(rows: Rows, run: Run) -> None:
     stride = (outputs + WIDTH - 1) & -WIDTH
     for lane in range(0, outputs, WIDTH):
         mixed, present = wide_at(run.mixed, lane), first_lanes(outputs - lane)
+        constant = zero_unless(present, load_wide(_mix_at(mixes, outputs, 0), lane))
         for j in range(plain):  # row after row, so that no sum waits for the one before
             mix, values = zero_unless(present, load_wide(_mix_at(mixes, outputs, j + 1), lane)), slot(run.terms, j)
-            if j == 0:
-                constant = zero_unless(present, load_wide(_mix_at(mixes, outputs, 0), lane))
-                for i in range(first, stop):
-                    store_wide(mixed, i * stride, plus_product(constant, _of_row(values, i), mix))
-            else:
-                for i in range(first, stop):
-                    store_wide(mixed, i * stride, plus_product(load_wide(mixed, i * stride), _of_row(values, i), mix))
+            for i in range(first, stop):
+                before = load_wide(mixed, i * stride) if j else constant
+                store_wide(mixed, i * stride, plus_product(before, _of_row(values, i), mix))
         for index in range(program.groups + program.factors):
             group, found = group_at(rows.program, index), at(run.found, index * BLOCK)
             own_mixes, count = place + lookup_at(place, index).mixes_at, group.values
@@ -222,13 +219,8 @@ def _score(rows: Rows, run: Run) -> None:
     stage, weights, status = stage_at(scored.stage, 0), slot(rows.slots, program.inputs - 1), rows.status
     width, total_at, _, _, _ = score_offsets(stage.shown, stage.ring)
     stride, mixed, is_weighted = (stage.outputs + WIDTH - 1) & -WIDTH, run.mixed, program.weighted
-    factors, inflations, used = run.terms, at(run.terms, SPAN), 0
-    for i in range(run.first, run.stop):
-        residual = mixed.hi[i * stride] + mixed.lo[i * stride]
-        factors[i], inflations[i] = residual * weights.hi[i] if is_weighted else residual, 1.0
-        used += status[i] == USED
-    scored.used += used
-    if ErrorKind.hc2.value <= stage.kind <= ErrorKind.hc3.value:
+    inflations, is_inflated = run.terms, ErrorKind.hc2.value <= stage.kind <= ErrorKind.hc3.value
+    if is_inflated:
         precisions = _mix_at(scored.stage + stage.precisions_at, stage.outputs, 0)
         for i in range(run.first, run.stop):
             weight = weights[i] if is_weighted else wide(1.0, 0.0)
@@ -236,32 +228,38 @@ def _score(rows: Rows, run: Run) -> None:
             scored.has_full_leverage |= status[i] == USED and not rest > FULL_LEVERAGE
             inflations[i] = (1.0 / rest if stage.kind == ErrorKind.hc3.value else rest**-0.5) if rest > 0.0 else 0.0
     totals = _mix_at(scored.work + 8 * total_at, width, 0)
-    for lane in range(0, width, WIDTH):
+    for lane in range(width - WIDTH, -1, -WIDTH):  # the residuals are overwritten last
         total, shown = splat(0.0), first_lanes(stage.shown + 1 - lane)
         for i in range(run.first, run.stop):
-            outputs = load_wide(mixed, i * stride + lane)
-            score = where(shown & (splat(status[i]) == USED), (outputs.hi + outputs.lo) * factors[i], 0.0)
-            store(mixed.hi, i * stride + lane, score * inflations[i])
+            outputs, factor = load_wide(mixed, i * stride + lane), mixed.hi[i * stride] + mixed.lo[i * stride]
+            factor = factor * weights.hi[i] if is_weighted else factor
+            score = where(shown & (splat(status[i]) == USED), (outputs.hi + outputs.lo) * factor, 0.0)
+            store(mixed.hi, i * stride + lane, score * inflations[i] if is_inflated else score)
             total += score
         store_wide(totals, lane, load_wide(totals, lane) + total)
+    used = 0
+    for i in range(run.first, run.stop):
+        used += status[i] == USED
+    scored.used += used
 
 
 @compiled
 def _add_products(run: Run) -> None:
-    """To the lower triangle, and a little above it."""
+    """To the lower triangle, and a little above it. The residual's own row is not needed."""
     scored = scored_at(run.state, 0)
     stage = stage_at(scored.stage, 0)
     width, stride = score_offsets(stage.shown, stage.ring)[0], (stage.outputs + WIDTH - 1) & -WIDTH
     meat = _mix_at(scored.work, width * width, 0)
-    for row in range(0, stage.shown + 1, TOGETHER):
-        for lane in range(0, row + 1, WIDTH):
+    for row in range(1, stage.shown + 1, TOGETHER):
+        for lane in range(0, min(row + TOGETHER, stage.shown + 1), WIDTH):
             a = b = c = d = splat(0.0)
             for i in range(run.first, run.stop):
                 score, own = load(run.mixed.hi, i * stride + lane), at(run.mixed.hi, i * stride + row)
                 a, b, c, d = fma(own[0], score, a), fma(own[1], score, b), fma(own[2], score, c), fma(own[3], score, d)
             for offset, part in enumerate((a, b, c, d)):
-                place = (row + offset) * width + lane
-                store_wide(meat, place, load_wide(meat, place) + part)
+                if row + offset <= stage.shown:
+                    place = (row + offset) * width + lane
+                    store_wide(meat, place, load_wide(meat, place) + part)
 
 
 @compiled
