@@ -149,9 +149,9 @@ def groups_json(fits: Fits, by: Sequence[str], findings: Sequence[Findings]) -> 
         about |= summary(fit.model)
         group = {"group": _json_key(key)} if by else {}
         asked = {"predictions": found.predictions, "forecast": found.forecast, "inverse": found.inverses}
-        asked = {name: answers for name, answers in asked.items() if answers}
+        given = {name: own for name, own in (*asked.items(), ("forecast_step", found.step)) if own}
         warning = sentences.verdict_sentence(found.verdict)
-        objects.append(group | fields | about | {"curve": fit.curve, **asked, "warning": warning, "notes": fit.notes})
+        objects.append(group | fields | about | {"curve": fit.curve, **given, "warning": warning, "notes": fit.notes})
     return json.dumps(objects if by else objects[0], indent=2, default=str, allow_nan=False)
 
 

@@ -38,6 +38,7 @@ class Findings(NamedTuple):
     forecast: Answers = ()
     inverses: Answers = ()
     verdict: Verdict = Verdict()
+    step: str = ""  # the forecast's, in words
 
 
 CONSTANT_X = " has the same value in every row, so no slope can be found."
@@ -249,9 +250,10 @@ def effects_table(fit: Solution) -> Grid:
 
 def findings_tables(fit: Solution, findings: Findings) -> list[Grid]:
     intervals = f", with {100 * findings.level:g}% intervals"
+    forecast = [{**step, "extrapolation": False} for step in findings.forecast]
     grids = [
         _predictions_table("Predictions" + intervals, findings.predictions),
-        _predictions_table("Forecast" + intervals, [{**step, "extrapolation": False} for step in findings.forecast]),
+        _predictions_table(f"Forecast{intervals}, {findings.step}", forecast),
         _inverses_table(fit, "Inverse predictions" + intervals, findings.inverses),
     ]
     return [grid for grid in grids if grid.rows]

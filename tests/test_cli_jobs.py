@@ -58,7 +58,7 @@ def test_a_seasonal_growth_forecast_steps_by_month_ends():
     assert [step["pi_high"] for step in forecast] == pytest.approx(list(expected.obs_ci_upper))
     text = fit(*model)
     assert text.startswith(f"sales grows by {100 * np.expm1(365.25 * theirs.params.t):.4g}% a year (80% interval")
-    assert ("level on 2025-12-31" in text, "Lower 80%" in text, "Forecast, with 80%" in text) == (True,) * 3
+    assert ("level on 2025-12-31" in text, "Lower 80%" in text, "80% intervals, every month" in text) == (True,) * 3
 
 
 def test_the_summary_says_when_residuals_undermine_it_until_they_are_allowed_for():

@@ -14,7 +14,7 @@ import regfuncs
 from regfuncs.core.diagnostics import Verdict, judge
 from regfuncs.core.plan import Options
 from regfuncs.core.trends import trend
-from regfuncs.fitting.forecasts import forecasts_of, points_after
+from regfuncs.fitting.forecasts import forecasts_of, steps_after
 from regfuncs.fitting.groups import fit_table
 from regfuncs.fitting.verdicts import FIRST_ROWS, verdicts_of
 from regfuncs.sentences import level_trend_sentences, trend_sentence
@@ -37,7 +37,7 @@ def trend_of(data, formula):
 
 
 def after(x, steps):
-    return [value for (value,) in points_after(x, LINE, steps)]
+    return steps_after(x, LINE, steps).values
 
 
 @pytest.mark.parametrize(
@@ -139,12 +139,36 @@ def test_the_next_steps(x, expected):
         [5, 5],
         [100 * year + month for year in (2023, 2024) for month in range(1, 13)],
         np.random.default_rng(0).random(50),
+        pd.date_range("2020", periods=24, freq="MS").union(pd.date_range("2022", periods=8, freq="QS")),
+        pd.date_range("2024", periods=60).union(pd.date_range("2024-03-04", periods=12, freq="W-MON")),
+        pd.date_range("2024", periods=364).union(pd.date_range("2024-12-30", periods=3, freq="W-MON")),
         np.datetime64("2020-01-01") + np.random.default_rng(0).integers(0, 900, 50),
     ],
 )
 def test_an_unclear_step_is_refused(x):
     with pytest.raises(regfuncs.InputError, match="next step is unclear"):
         after(x, 1)
+
+
+@pytest.mark.parametrize("weeks", [2, 4, 8, 52])
+def test_a_six_day_week_skips_sunday(weeks):
+    days = pd.bdate_range("2024-01-01", periods=6 * weeks + 7, freq="C", weekmask="1111110")
+    assert steps_after(days[:-7], LINE, 7) == (list(days[-7:].date), "every Mon, Tue, Wed, Thu, Fri, Sat")
+
+
+@pytest.mark.parametrize(
+    ("frequency", "rule"),
+    [("QE", "every 3 months"), ("YS", "every year"), ("2W", "every 2 weeks"), ("90min", "every 90 minutes")],
+)
+def test_the_step_is_named(frequency, rule):
+    assert steps_after(pd.date_range("2020", periods=30, freq=frequency), LINE, 1).rule == rule
+
+
+@pytest.mark.parametrize("years", [(2023, 2024), (2024,)])
+def test_week_codes_do_not_run_past_the_year(years):
+    with pytest.raises(regfuncs.InputError, match="write them as dates"):
+        after([100 * year + week for year in years for week in range(1, 53)], 1)
+    assert after([202401, 202402, 202403], 1) == [202404]
 
 
 def test_each_group_goes_on_from_its_last_used_row(con):

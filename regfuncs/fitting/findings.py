@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from regfuncs.fitting.forecasts import forecasts_of
+from regfuncs.core.diagnostics import Verdict
+from regfuncs.fitting.forecasts import NO_STEPS, steps_of
 from regfuncs.fitting.groups import Group
 from regfuncs.fitting.predictions import invert_at, predict_at
 from regfuncs.fitting.verdicts import verdicts_of
@@ -25,15 +26,16 @@ def findings_of(
 ) -> list[Findings]:
     points = [parse_point(text, groups[0].fit) for text in predict]
     readings = read_readings(inverse, groups[0].fit, replicates)
-    forecasts = [[]] * len(groups) if forecast is None else forecasts_of(table, groups, forecast)
+    forecasts = [NO_STEPS] * len(groups) if forecast is None else steps_of(table, groups, forecast)
     verdicts = verdicts_of(table, groups[:MOST_JUDGED])
     return [
         Findings(
             level,
             [predict_at(point, group.fit, level) for point in points],
-            [predict_at(point, group.fit, level) for point in steps],
+            [predict_at([value], group.fit, level) for value in steps.values],
             [invert_at(reading, group.fit, level) for reading in readings],
-            *verdicts[place : place + 1],
+            verdicts[place] if place < len(verdicts) else Verdict(),
+            steps.rule,
         )
         for place, (group, steps) in enumerate(zip(groups, forecasts, strict=True))
     ]

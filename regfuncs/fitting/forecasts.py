@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from regfuncs.core.design import DATE
-from regfuncs.core.steps import next_numbers, next_times
+from regfuncs.core.steps import Steps, crosses_coded_years, next_numbers, next_times
 from regfuncs.errors import InputError
 from regfuncs.fitting.groups import Group
 from regfuncs.fitting.observations import alias_of, used_rows
@@ -16,18 +16,19 @@ from regfuncs.sources.table import Table
 
 MAX_STEPS = 10_000
 LATEST, ENOUGH = 2000, 200  # values from which the step is told, and distinct ones that will do
+NO_STEPS = Steps([], "")
 _REMEDY = "give the points yourself, with --predict or --predict-file"
 
 Points = list[tuple[Any, ...]]
 
 
-def forecast_points(table: Table, group: Group, steps: int) -> Points:
-    """The `steps` points after the last row that the group's fit used."""
-    return forecasts_of(table, [group], steps)[0]
-
-
 def forecasts_of(table: Table, groups: Sequence[Group], steps: int) -> list[Points]:
-    """Each group's points, in one pass over the Table, or two if x repeats often. A group with no fit has none."""
+    """For each group, the `steps` points after the last row that its fit used."""
+    return [[(value,) for value in found.values] for found in steps_of(table, groups, steps)]
+
+
+def steps_of(table: Table, groups: Sequence[Group], steps: int) -> list[Steps]:
+    """In one pass over the Table, or two if x repeats often. A group with no fit has none."""
     if not groups:
         return []
     name = _stepped(groups[0].fit, steps)
@@ -42,13 +43,13 @@ def forecasts_of(table: Table, groups: Sequence[Group], steps: int) -> list[Poin
         values = latest.get(place, [])
         x = np.array(values, "datetime64[us]") if is_date else values
         try:
-            forecasts.append(points_after(x, group.fit, steps) if group.fit.df is not None else [])
+            forecasts.append(steps_after(x, group.fit, steps) if group.fit.df is not None else NO_STEPS)
         except InputError as error:
             raise InputError(f"in the group {group.label}, {error}") if table.selection.by else error from None
     return forecasts
 
 
-def points_after(x: Any, fit: Fit, steps: int) -> Points:
+def steps_after(x: Any, fit: Fit, steps: int) -> Steps:
     """The `steps` points after these values of the fit's x, which may be in any order, repeated or missing."""
     name, values = _stepped(fit, steps), as_scannable(to_column(x, "x"))
     is_date = values.dtype.kind == "M"
@@ -58,10 +59,15 @@ def points_after(x: Any, fit: Fit, steps: int) -> Points:
         following = (next_times if is_date else next_numbers)(values, steps) if len(values) > 1 else None
     except OverflowError:
         raise InputError(f"{steps:,} steps of {name} pass the year 9999; ask for fewer") from None
+    if following and not is_date and crosses_coded_years(values, following.values):
+        raise InputError(
+            f"{name} looks like codes for a year and its week, quarter or day (it ends {values[-1]:.0f}), which jump at"
+            f" each new year; write them as dates, or {_REMEDY}"
+        )
     if following is None:
         last = ", ".join(np.datetime_as_string(values[-5:], "auto") if is_date else [f"{v:.10g}" for v in values[-5:]])
         raise InputError(f"{name} is not evenly spaced (it ends {last}), so its next step is unclear; {_REMEDY}")
-    return [(value,) for value in following]
+    return following
 
 
 def _stepped(fit: Fit, steps: int) -> str:

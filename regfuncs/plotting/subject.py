@@ -15,7 +15,7 @@ class Subject:
         check_level(findings.level)
         if fit.df is None:
             raise InputError(f"there is nothing to plot. {tables.caveat(fit)}")
-        self.fit, (self.level, self.predictions, self.forecast, self.inverses, _) = fit, findings
+        self.fit, (self.level, self.predictions, self.forecast, self.inverses, *_) = fit, findings
         seen = observe(fit.model, rows)
         is_used = np.isfinite(seen.errors)
         if not is_used.any():
