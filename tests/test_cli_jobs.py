@@ -190,3 +190,18 @@ def test_a_report_takes_the_same_requests():
     book = openpyxl.load_workbook("out.xlsx", data_only=True)
     assert (result.stderr, {"Forecast", "Inverse"} <= set(book.sheetnames)) == ("", True)
     assert "Lower 90%" in [cell.value for row in book["Summary"] for cell in row]
+
+
+def test_local_midnights_are_the_dates_written_and_other_zoned_times_are_said_to_be_utc():
+    months = pd.date_range("2021", periods=36, freq="MS", tz="Europe/Berlin")
+    frame = pd.DataFrame({"date": months, "y": 50 * (months.month == 12)})
+    frame.to_csv("zoned.csv", index=False)
+    found = json.loads(fit("zoned.csv", "y ~ month(date)", "--forecast", 12, "--json"))
+    assert (found["forecast"][-1]["x"], found["forecast"][-1]["fitted"]) == ({"date": "2024-12-01"}, pytest.approx(50))
+    frame.to_parquet("zoned.parquet")
+    assert "in UTC" in fit("zoned.parquet", "y ~ month(date)")
+    with open("late.csv", "w") as file:  # the one other time is beyond the rows that are sampled
+        rows = [f"2024-01-0{1 + at % 2} 00:00:00+01:00,{at % 7}\n" for at in range(6000)]
+        file.write("".join(["date,y\n", *rows[:3000], "2024-01-03 09:00:00+01:00,1\n", *rows[3000:]]))
+    assert "level on 2024-01-03 08:00:00" in (text := fit("late.csv"))
+    assert "in UTC" in text

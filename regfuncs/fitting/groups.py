@@ -19,9 +19,7 @@ from regfuncs.duck.types import is_date, is_numeric
 from regfuncs.result import Fit
 from regfuncs.sources.labels import joined, missing_last
 from regfuncs.sources.points import as_numbers
-from regfuncs.sources.table import RELATION, Table, literal
-
-_ZONED = "timestamp with time zone"
+from regfuncs.sources.table import RELATION, ZONED, Table, literal
 
 
 class Group(NamedTuple):
@@ -174,7 +172,7 @@ def keys_of(table: Table, labels: list[tuple[Any, ...]]) -> list[Any]:
         return [None]
     if table.keys:
         return table.keys(labels)
-    zoned = [table.types()[name] == _ZONED for name in table.columns("g")]
+    zoned = [table.types()[name] == ZONED for name in table.columns("g")]
     return [
         joined(
             [label.replace(tzinfo=dt.UTC) if utc and label else label for label, utc in zip(row, zoned, strict=True)]
@@ -185,4 +183,4 @@ def keys_of(table: Table, labels: list[tuple[Any, ...]]) -> list[Any]:
 
 def _in_utc(expression: str, kind: str) -> str:
     # Fetching a zoned time needs pytz, which may not be installed.
-    return f"make_timestamp(epoch_us({expression}))" if kind == _ZONED else expression
+    return f"make_timestamp(epoch_us({expression}))" if kind == ZONED else expression

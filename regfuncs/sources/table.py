@@ -15,6 +15,7 @@ from regfuncs.errors import InputError
 from regfuncs.sources.names import Selection, choose
 
 RELATION = "the relation"
+ZONED = "timestamp with time zone"
 
 
 class Audit(NamedTuple):
@@ -71,6 +72,10 @@ def path_literal(path: Path) -> str:
     return literal(glob.escape(str(path.absolute())))
 
 
+def in_utc_note(name: str) -> str:
+    return f"The times in {name} have a zone, so they count and are shown in UTC, as are their months and weekdays."
+
+
 def select(
     relation: duckdb.DuckDBPyRelation, wanted: Selection, source: str, names: Sequence[str] | None = None
 ) -> Table:
@@ -92,6 +97,7 @@ def select(
             raise TextColumnError(
                 f"column {name!r} of {source} is {relation.types[at]}, not numbers or dates; convert it first"
             )
+        notes += (in_utc_note(name),) * (kinds[at] == ZONED and alias[0] in "xy")
     for alias, at in positions.items():
         if alias[0] == "g" and kinds[at] in ("float", "double"):  # adding 0 turns -0 into 0
             outputs[alias] = f"CASE WHEN NOT isnan(#{at + 1}) THEN #{at + 1} + 0 END"

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from regfuncs.sources.files.cells import NATIVE, Doubt, Place, Reading, Sample, highest, lowest, shape
-from regfuncs.sources.table import literal
+from regfuncs.sources.table import in_utc_note, literal
 
 LATEST_SHORT_YEAR = 2040  # 55 is read as 2055, but may well be 1955
 _IN_FULL = "write the dates in full, like 2026-01-31"
@@ -24,6 +24,7 @@ _RESPELLINGS = {  # into what strptime knows; a quarter is its first day
 _CLOCK = re.compile(
     r"(.+?)(T|,? +)\d\d?:\d\d(:\d\d(?:[.,]\d+)?)?( ?[AaPp][Mm])?( ?(?:Z|UTC|GMT)?)([-+]\d\d:?(?:\d\d)?)?"
 )
+_LOCAL_MIDNIGHT = r"(?:T|,? +)0?0:00(?::00(?:[.,]0+)?)? ?(?:UTC|GMT)?[-+]\d\d:?(?:\d\d)?$"
 # The fields for each run of parts: Y has four digits, n one or two, and b is a month's name.
 _FIELDS = {"Ynn": "Ymd", "Yn": "Ym", "nY": "mY", "Yb": "Yb", "Ybn": "Ybd", "bY": "bY", "bn": "by", "nnY": "dmY"}
 _FIELDS |= {"nnn": "dmy", "nbY": "dbY", "nbn": "dby", "bnY": "bdY", "bnn": "bdy"}
@@ -78,6 +79,7 @@ def _format_of_shape(cell: str, order: str | None) -> str | None:
 
 def read_dates(cell: str, alias: str, samples: Sequence[Sample], given: str | None, place: Place) -> Reading:
     """`alias` names the values, and `given` is the user's order."""
+    cell, samples, note = _without_midnights(cell, samples, place)
     figures = [(sample, re.match(r"\D*(\d\d?)[-/. ]+(\d\d?)[-/. ]+\d", sample.cell)) for sample in samples]
     pairs = {sample: (int(found[1]), int(found[2])) for sample, found in figures if found and date_format(sample.cell)}
     pairs = {sample: pair for sample, pair in pairs.items() if "%m" in str(date_format(sample.cell))}
@@ -121,7 +123,18 @@ def read_dates(cell: str, alias: str, samples: Sequence[Sample], given: str | No
         is_span = highest(f"(({year} + 1) % 100 <> {month})::INTEGER") + " = 0"
         doubt(r"%Y[-/]%m$", is_span, f"which could be a span of two years; {_IN_FULL}")
         doubts += [_quarters(alias, sample, place) for sample, form in formats.items() if form == "%Y:%m"][:1]
-    return Reading(f"coalesce({', '.join(ways)})", f"CASE WHEN {is_sound} THEN {value} END", doubts, is_date=True)
+    return Reading(f"coalesce({', '.join(ways)})", f"CASE WHEN {is_sound} THEN {value} END", doubts, True, note)
+
+
+def _without_midnights(cell: str, samples: Sequence[Sample], place: Place) -> tuple[str, Sequence[Sample], str]:
+    """Times with an offset are dates if all are at local midnight. A later one that is not goes unread, and so becomes
+    a sample."""
+    zoned = [sample for sample in samples if "%z" in (date_format(sample.cell) or "")]
+    if not zoned or not all(re.search(_LOCAL_MIDNIGHT, sample.cell) for sample in zoned):
+        return cell, samples, in_utc_note(place.name) * bool(zoned)
+    days = [sample._replace(cell=re.sub(_LOCAL_MIDNIGHT, "", sample.cell)) for sample in samples]
+    note = f"Read {place.name} as the dates written, without their offsets, since every time is midnight."
+    return f"regexp_replace({cell}, '{_LOCAL_MIDNIGHT}', '')", days, note
 
 
 def _parsed(text: str, form: str) -> str:
