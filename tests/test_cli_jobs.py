@@ -205,3 +205,25 @@ def test_local_midnights_are_the_dates_written_and_other_zoned_times_are_said_to
         file.write("".join(["date,y\n", *rows[:3000], "2024-01-03 09:00:00+01:00,1\n", *rows[3000:]]))
     assert "level on 2024-01-03 08:00:00" in (text := fit("late.csv"))
     assert "in UTC" in text
+
+
+@pytest.mark.parametrize("model", [("y ~ x + side",), ("y ~ x | side",), ("y ~ x", "--by", "side")])
+@pytest.mark.parametrize("labels", [["west"], ["WEST", "West"], ["west", "west", "East", "south"]])
+def test_new_labels_take_the_fits_spelling_and_the_rest_are_counted(model, labels):
+    sides = pd.DataFrame({"x": [1, 2, 3] * 2, "side": ["East"] * 3 + ["West"] * 3, "y": [1, 2, 3, 11, 12, 13]})
+    sides.to_csv("sides.csv", index=False)
+    pd.DataFrame({"x": 5, "side": labels}).to_csv("new.csv", index=False)
+    result = CliRunner().invoke(commands, ["fit", "sides.csv", *model, "--predict-file", "new.csv"])
+    found = pd.read_csv(io.StringIO(result.stdout))
+    expected = [{"west": 15, "east": 5}.get(label.lower(), np.nan) for label in labels]
+    assert (list(found.side), list(found.fitted)) == (labels, pytest.approx(expected, nan_ok=True))
+    assert ("1 row has no prediction" in result.stderr) == ("south" in labels)
+    assert scored("x,side\n5,west\n", "sides.csv", *model, "--labels", "exact")[1][2] == ""
+
+
+def test_a_file_of_new_rows_gets_advice_and_names_that_suit_it():
+    assert scored("x,Fitted\n1,2\n", FIVE)[0][:4] == ["x", "Fitted", "fitted_2", "se_fit_2"]
+    with pytest.raises(InputError, match="--inverse"):
+        scored("sample,y\nS1,4\n", FIVE)
+    with pytest.raises(InputError, match=r"or skip such rows with --missing$"):
+        scored("x\n1\n2\n12O\n3\n", FIVE)

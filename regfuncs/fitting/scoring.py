@@ -3,17 +3,20 @@
 import csv
 import dataclasses
 import io
-import shutil
+import itertools
 import tempfile
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import duckdb
 
+from regfuncs.core.absorbed import effects_of
 from regfuncs.core.layout import OUTPUT_FIELDS, Output
 from regfuncs.core.model import Model
-from regfuncs.core.names import label_text
+from regfuncs.core.names import label_text, matches
+from regfuncs.errors import InputError
 from regfuncs.fitting.groups import Group, keys_of, labels_of
 from regfuncs.sources.files.cells import NATIVE
 from regfuncs.sources.files.options import ReadOptions
@@ -34,6 +37,7 @@ def score_file(
     """
     model = groups[0].fit.model
     wanted = Selection(None, model.predictors, fitted.weights, fitted.by, design=model.design, carried=())
+    wanted = wanted._replace(labels=_known_labels(fitted, groups))
     layout: dict[str, Any] = dict.fromkeys(("sheet", "rows", "separator", "encoding"))
     with tempfile.TemporaryDirectory(prefix="regfuncs-") as folder:
         path = Path(folder, "scored.csv")  # a failure part-way then prints no half of a table
@@ -45,12 +49,50 @@ def score_file(
             _scored(table, _models(table, groups), level).write_csv(str(path), header=False)
             return table
 
-        table = with_table(name, wanted, dataclasses.replace(reading, totals="keep", **layout), write)
-        csv.writer(header := io.StringIO(), lineterminator="\n").writerow([*(table.selection.carried or ()), *FIELDS])
+        try:
+            table = with_table(name, wanted, dataclasses.replace(reading, totals="keep", **layout), write)
+        except InputError as error:
+            if named := [f"--{option}" for option in layout if f"--{option}" in str(error)]:
+                raise InputError(f"{error} (but {' and '.join(named)} would apply to the fitted file alone)") from None
+            raise
+        csv.writer(header := io.StringIO(), lineterminator="\n").writerow(_header(table.selection.carried or ()))
         target.write(header.getvalue().encode(errors="replace"))
-        with path.open("rb") as written:
-            shutil.copyfileobj(written, target)
-    return table.notes
+        empty = _copy(path, target)
+    rows = f"{empty:,} {'row has' if empty == 1 else 'rows have'}"
+    reasons = "a value is missing or out of the model's reach, or a level or group has no fit"
+    return table.notes + (f"{rows} no prediction: {reasons}.",) * bool(empty)
+
+
+def _known_labels(fitted: Selection, groups: Sequence[Group]) -> dict[str, set[str]]:
+    known: dict[str, set[str]] = defaultdict(set)
+    for _, fit, identity in groups:
+        design = fit.model.design
+        pairs = [(own.expression, own.levels) for own in design.variables]
+        if fit.model.has_absorbed and fit.df is not None:
+            factors = zip(design.absorbed, effects_of(fit.model).factors, strict=True)
+            pairs += [(own.expression, tuple(factor.labels)) for own, factor in factors if factor.text]
+        pairs += [(("input", name), (cell,)) for name, cell in zip(fitted.by, identity, strict=True) if cell]
+        for expression, labels in pairs:
+            if expression[0] == "input":
+                known[expression[1]].update(labels)
+    return known
+
+
+def _header(own: Sequence[str]) -> list[str]:
+    """Ours are numbered if the file has any of their names."""
+    endings = itertools.chain([""], (f"_{number}" for number in itertools.count(2)))
+    ending = next(ending for ending in endings if not any(matches(field + ending, own) for field in FIELDS))
+    return [*own, *[field + ending for field in FIELDS]]
+
+
+def _copy(path: Path, target: BinaryIO) -> int:
+    """Returns how many rows have no prediction."""
+    empty = 0
+    with path.open("rb") as written:
+        while lines := written.read(1 << 20) + written.readline():
+            target.write(lines)
+            empty += lines.count(b"," * len(FIELDS) + b"\n")
+    return empty
 
 
 def _identity(table: Table) -> str:
@@ -62,13 +104,14 @@ def _models(table: Table, groups: Sequence[Group]) -> list[tuple[str, Model]]:
     by, audit, types = table.columns("g"), table.audit, table.types()
     if not by and not audit:
         return [("", groups[0].fit.model)]
-    levels = [f"list(DISTINCT {name})" for name in table.columns("x") if audit and types[name] == "varchar"]
+    texts = [name for name in table.columns("x") if audit and types[name] == "varchar"]
+    levels = [f"list(DISTINCT {name})" for name in texts]
     outputs = [_identity(table), audit.sql if audit else "NULL", f"[{', '.join(levels)}]", *labels_of(table)]
     found = table.rows.aggregate(", ".join(outputs), ", ".join(by)).fetchall()
     if audit:
         audit.verify(found[0][1] if found else None)
-        for at in range(len(levels)):
-            audit.verify_levels({level for row in found for level in row[2][at] or ()} - {None})
+        for at, name in enumerate(texts):
+            audit.verify_levels({level for row in found for level in row[2][at] or ()} - {None}, name)
     # By value, as 2 is 2.0, or else as text, since one file may have typed its labels and the other not.
     models = {name: group.fit.model for group in groups for name in (group.label, group.key)}
     matched = [models.get(key) or models.get(label_text(key)) for key in keys_of(table, [row[3:] for row in found])]

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from regfuncs.core.design import Design
@@ -27,6 +27,7 @@ class Selection(NamedTuple):
     cluster: tuple[str, ...] = ()
     order_by: str | None = None
     carried: tuple[str, ...] | None = None  # for rows to predict, which have no y: every column's name, once known
+    labels: Mapping[str, Collection[str]] = {}  # for rows to predict: the fit's own levels and groups, by column
 
     def with_design(self, design: Design) -> "Selection":
         y = design.observed[0]
@@ -118,6 +119,12 @@ def choose(
 
 def _with_every_column(wanted: Selection, columns: Sequence[str], source: str) -> Choice:
     """The names stay as the fit spells them. Rows to predict need not have weights."""
+    response = wanted.design.observed[0] if wanted.design else ""
+    if len(wanted.x) == 1 and not matches(wanted.x[0], columns) and matches(response, columns):
+        raise InputError(
+            f"{source} has {response} but no column {wanted.x[0]!r} to predict from; to find the {wanted.x[0]} that"
+            f" gives each {response}, repeat --inverse for each value, or use regr_inverse in SQL"
+        )
     weights = wanted.weights if wanted.weights and matches(wanted.weights, columns) else None
     selection = wanted._replace(weights=weights, carried=tuple(columns))
     positions = {alias: find_column(name, columns, source) for alias, name in selection.aliases().items()}

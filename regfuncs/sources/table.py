@@ -23,7 +23,7 @@ class Audit(NamedTuple):
 
     sql: str  # an aggregate, with the same value for every group
     verify: Callable[[Any], None]  # takes that value, or None if there are no groups, and may raise
-    verify_levels: Callable[[set[str]], None]  # likewise, for each category
+    verify_levels: Callable[..., None]  # likewise, for a category's set of levels and, if they are new, its column
 
     def decline(self) -> None:
         """Raises, so that the source is read again with care, and then held."""

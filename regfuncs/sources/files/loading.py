@@ -184,7 +184,9 @@ class _Loaded:
         rows = self.data.filter(" AND ".join(["unread IS NOT NULL", *given]))
         for at, cells in rows.project("at_row, unread").limit(1).fetchall():
             alias, cell = next(pair for pair in zip(self.readings, cells, strict=True) if pair[1] is not None)
-            cell, remedy = tidy(cell), "correct the cell, skip such rows with --missing, or end the table with --rows"
+            cell, selection = tidy(cell), self.rules.layout.choice.selection
+            remedy = "correct the cell, skip such rows with --missing, or end the table with --rows"
+            remedy = remedy if selection.carried is None else "correct the cell, or skip such rows with --missing"
             problem = "not a number"
             if self.readings[alias].is_date:
                 problem = "not a date like the others" + " (see --dates)" * cell[:1].isdigit()
@@ -192,8 +194,7 @@ class _Loaded:
                 problem = "an infinity"
             elif re.fullmatch(r".*\d ?(?i:[kmb]|bn|mn)", cell):
                 problem = "not a number, since letters such as K and M are not read as thousands or millions"
-            selection = self.rules.layout.choice.selection
-            if selection.may_be_category(alias) and not selection.must_be_category(alias):
+            if selection.carried is None and selection.may_be_category(alias) and not selection.must_be_category(alias):
                 remedy += ". For labels, use C(…) in a formula"
             raise InputError(f"{self.rules.places[alias].of(Sample(self.row(at), cell))}, which is {problem}; {remedy}")
 
@@ -204,7 +205,7 @@ class _Loaded:
             "uses DESC, start"
         )
         cells = [cell for cell, *_ in counted.fetchall()]
-        usual = spellings.usual_spellings(cells, options)
+        usual = spellings.usual_spellings(cells, options, self.rules.known[alias])
         if alias in self.rules.categories:  # a level goes into the fit as it is
             if "NA" in cells and spellings.may_hold_code_na(cells, options):
                 name = self.rules.layout.choice.selection.variables()[alias]

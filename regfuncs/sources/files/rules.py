@@ -58,6 +58,7 @@ class Rules:
         self.groups = {
             alias: positions[alias] for alias in selection.aliases() if alias not in self.places
         }  # or levels
+        self.known = {alias: selection.labels.get(selection.aliases()[alias], ()) for alias in self.groups}
         self.code_numbers = [number for code in options.codes if (number := _as_number(code)) is not None]
 
         others = [at for at in range(len(layout.titles)) if at not in self.columns.values()]

@@ -4,7 +4,7 @@ import contextlib
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from regfuncs.core.names import fold
@@ -48,21 +48,26 @@ def may_hold_code_na(cells: Iterable[str | None], options: ReadOptions) -> bool:
     )
 
 
-def usual_spellings(cells: Iterable[str | None], options: ReadOptions) -> dict[str | None, str | None]:
-    """For each cell that is an earlier one typed another way (north, NORTH, North.; 3, 3.0), that earlier one."""
-    labels = {cell: tidy_label(cell, options) for cell in cells}
+def usual_spellings(
+    cells: Collection[str | None], options: ReadOptions, known: Collection[str] = ()
+) -> dict[str | None, str | None]:
+    """For each cell that is an earlier one typed another way (north, NORTH, North.; 3, 3.0), that earlier one. A fit's
+    `known` labels come before them all, and stay apart."""
+    if all(cell in known for cell in cells):
+        return {}
+    labels = {cell: tidy_label(cell, options) for cell in (*known, *cells)}
     alike = defaultdict(list)
     for cell, label in labels.items():
         alike[_gist(label) if label and not options.labels else label].append(cell)
     usual: dict[str | None, str | None] = {}
     for same in (same for same in alike.values() if len(same) > 1):
         # One AaBb shows that letter case means something here.
-        is_typing = all(
+        is_typing = sum(cell in known for cell in same) < 2 and all(
             text in (text.lower(), text.upper(), text.title(), text.capitalize()) for text in map(str, same)
         )
         firsts: dict[str | None, str | None] = {}
         for cell in same:
-            if (first := firsts.setdefault(None if is_typing else labels[cell], cell)) != cell:
+            if (first := firsts.setdefault(None if is_typing else labels[cell], cell)) != cell and cell not in known:
                 usual[cell] = first
     return usual
 

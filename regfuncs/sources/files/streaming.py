@@ -44,13 +44,14 @@ def stream(connection: duckdb.DuckDBPyConnection, rules: Rules, grid: Grid) -> T
                 raise Irregular
 
     def keys(labels: list[tuple[Any, ...]]) -> list[Any]:
-        if any(spellings.usual_spellings(set(cells), rules.options) for cells in zip(*labels, strict=True)):
+        columns = zip([alias for alias in rules.groups if alias[0] == "g"], zip(*labels, strict=True), strict=False)
+        if any(spellings.usual_spellings(set(cells), rules.options, rules.known[alias]) for alias, cells in columns):
             raise Irregular
         return spellings.keys(labels, rules.options)
 
-    def verify_levels(levels: set[str]) -> None:
+    def verify_levels(levels: set[str], alias: str = "") -> None:
         is_tidy = all(spellings.tidy_level(level, rules.options) == level for level in levels)
-        if not is_tidy or spellings.usual_spellings(levels, rules.options):
+        if not is_tidy or spellings.usual_spellings(levels, rules.options, rules.known.get(alias, ())):
             raise Irregular
 
     audit = Audit(
