@@ -66,9 +66,9 @@ def grid_html(grid: Grid) -> str:
 
 def _lead(fit: Solution, findings: Findings = _NONE) -> list[str]:
     predictors, equation = fit.model.predictors, fit.equation()
-    meanings = [f"y is {fit.response}"] * (fit.response != "y" and str(equation).startswith("y = "))
+    meanings = [f"y is {fit.response}"] * (fit.response.lower() != "y" and str(equation).startswith("y = "))
     calls_it_x = not fit.model.recipe or bool(fit.curve and fit.is_line)
-    meanings += [f"x is {predictors[0]}"] * (len(predictors) == 1 and predictors[0] != "x" and calls_it_x)
+    meanings += [f"x is {predictors[0]}"] * (len(predictors) == 1 and predictors[0].lower() != "x" and calls_it_x)
     where = f"where {' and '.join(meanings)}" if meanings and equation else None
     if fit.model.recipe and len(fit.model.terms) > MOST_WRITTEN:
         equation, where = fit.formula, None
@@ -79,6 +79,7 @@ def _lead(fit: Solution, findings: Findings = _NONE) -> list[str]:
         where,
         sentences.curve_sentence(fit, findings.level),
         sentences.scale_sentence(fit),
+        *(sentences.prediction_sentences(fit) if findings.predicts else ()),
         tables.baselines_sentence(fit),
         tables.absorbed_sentence(fit),
         tables.errors_sentence(fit),
@@ -118,7 +119,8 @@ def _many_groups_text(fits: Fits, by: str, findings: Sequence[Findings]) -> str:
     for (label, fit), found in zip(labelled, findings, strict=True):
         for title, header, rows in tables.findings_tables(fit, found._replace(predictions=())):
             stacked.setdefault(title, Grid(title, (by, *header), [])).rows.extend((label, *row) for row in rows)
-    grids = [tables.groups_table(by, labelled, [found.predictions for found in findings]), *stacked.values()]
+    predictions, changes = [found.predictions for found in findings], list(map(sentences.brief_change, fits.values()))
+    grids = [tables.groups_table(by, labelled, predictions, changes), *stacked.values()]
     return "\n\n".join([*map(grid_text, grids), brief_text(fits, findings)])
 
 
@@ -131,7 +133,9 @@ def brief_text(fits: Fits, findings: Sequence[Findings]) -> str:
     counts = f"{len(fits):,} groups: {used:,} rows used, {skipped:,} skipped for a missing value."
     errors = first.model.errors and f"Standard errors are {tables.errors_name(first, with_lags=False)}."
     warnings = sentences.group_verdict_sentences(found.verdict for found in findings)
-    lines = counts, errors, tables.units_sentence(first), *first.notes, *warnings
+    on_predictions = sentences.prediction_sentences(first) if findings[0].predicts else []
+    scales = sentences.scale_sentence(first), *on_predictions
+    lines = counts, *scales, errors, tables.units_sentence(first), *first.notes, *warnings
     return "\n".join(printable(line) for line in lines if line)
 
 

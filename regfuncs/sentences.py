@@ -4,7 +4,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable
 
-from regfuncs.core.curves import LOGS_X, LOGS_Y, POWER
+from regfuncs.core.curves import EXPONENTIAL, LOGS, LOGS_X, LOGS_Y, POWER, is_only_logged
 from regfuncs.core.diagnostics import Verdict
 from regfuncs.core.equation import FEWEST_DIGITS, format_number
 from regfuncs.core.solution import Solution
@@ -75,15 +75,41 @@ def level_trend_sentences(fit: Solution, level: float = 0.95) -> list[str]:
     ]
 
 
+def _per_rise(fit: Solution, name: str) -> str:
+    return f"for each rise of {'1%' if fit.curve in LOGS_X else 1} in {name}"
+
+
 def curve_sentence(fit: Solution, level: float = 0.95) -> str | None:
     """A curve's growth rate or elasticity. Over dates, `trend_sentence` gives the growth."""
     said = []
     for rate in rates(fit.model, level):
-        per = f"for each rise of {'1%' if fit.curve in LOGS_X else 1} in {rate.name}"
         elasticity = f": an elasticity of {readable(rate.coefficient, DIGITS)}" * (fit.curve == POWER)
-        change = _change(rate.change, rate.low, rate.high, fit.curve in LOGS_Y, per, level)
+        change = _change(rate.change, rate.low, rate.high, fit.curve in LOGS_Y, _per_rise(fit, rate.name), level)
         said.append(f"{fit.response} {change}{_others_held(fit)}{elasticity}.")
     return " ".join(said) or None
+
+
+def brief_change(fit: Solution) -> str:
+    """For a table of groups: a trend or a curve's rates, like `14.33% a year`."""
+    said = [f"{_amount(rate.change, fit.curve in LOGS_Y)} {_per_rise(fit, rate.name)}" for rate in rates(fit.model)]
+    if found := trend(fit.model):
+        said.insert(0, f"{_amount(found.change, found.is_relative)} {per_text(found)}")
+    return "; ".join(said)
+
+
+def prediction_sentences(fit: Solution) -> list[str]:
+    """What a reader of its predictions might not expect."""
+    said, design = [], fit.model.design
+    if design.is_transformed:
+        said.append(f"Predictions are of {fit.response}.")
+        name, numbers = design.observed[0], design.numbers & set(design.predictors)
+        if numbers and design.response.expression in [(log, ("input", name)) for log in LOGS]:
+            is_power = all(is_only_logged(design, number) for number in numbers)
+            curve = POWER if is_power else EXPONENTIAL
+            said[0] += f" For {name} itself, leave out the {'logs' if is_power else 'log'} and give --curve {curve}."
+    if fit.model.has_absorbed:
+        said.append("Absorbed effects give predictions no intervals; for those, write | name as + C(name).")
+    return said
 
 
 def scale_sentence(fit: Solution) -> str | None:
@@ -98,6 +124,11 @@ def verdict_sentence(verdict: Verdict) -> str | None:
         return (
             f"The residuals are strongly autocorrelated along {name}, so the p-values and intervals overstate the"
             f" certainty; allow for that with --se newey_west --order-by {shlex.quote(name)}."
+        )
+    if verdict.needs_weights:
+        return (
+            "The residuals fan out, so the intervals for new values and inverse predictions are too wide at one end and"
+            " too narrow at the other; give --weights a column of 1/variance. Robust errors do not mend those."
         )
     if verdict.fans_out:
         return "The residuals fan out, so the p-values and intervals may mislead; allow for that with --se robust."

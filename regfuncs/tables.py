@@ -39,6 +39,7 @@ class Findings(NamedTuple):
     inverses: Answers = ()
     verdict: Verdict = Verdict()
     step: str = ""  # the forecast's, in words
+    predicts: bool = False  # at points, as a forecast or for a file
 
 
 CONSTANT_X = " has the same value in every row, so no slope can be found."
@@ -144,7 +145,8 @@ def rows_sentence(fit: Solution) -> str | None:
 def units_sentence(fit: Solution) -> str | None:
     if not (dates := [name for name in fit.dates if name in _counted(fit)]):
         return None
-    per_day = ", so the slope is per day" if set(dates) & set(fit.model.predictors) else ""
+    values = {term.value for term in fit.model.design.terms() if set(dates) & set(inputs_in(term.value))}
+    per_day = ", so the slope is per day" * ({value[0] for value in values} == {"input"})
     return f"Dates in {' and '.join(dates)} count as days since 1899-12-30{per_day}."
 
 
@@ -222,8 +224,9 @@ def _outside_sentence(fit: Solution, index: int, rows: int) -> str:
     name = design.named[index].name if index >= 0 else response if index == -1 else "a product"
     advice = "Correct them, or leave them out."
     if re.search(r"\b(log\d*|ln)\(", name):
-        advice = "A log needs values above 0: leave those rows out, or use log1p for zeros."
-        advice = f"The {fit.curve} curve needs values above 0; leave those rows out." if fit.curve else advice
+        out = "leave those rows out (in a file, --missing 0 skips zeros)"
+        advice = f"A log needs values above 0: {out}, or use log1p for zeros."
+        advice = f"The {fit.curve} curve needs values above 0; {out}." if fit.curve else advice
     count = f"{rows:,} {'row has' if rows == 1 else 'rows have'}"
     return f"There is no fit: {count} a value for which {name} is undefined or infinite. {advice}"
 
@@ -252,8 +255,8 @@ def findings_tables(fit: Solution, findings: Findings) -> list[Grid]:
     intervals = f", with {100 * findings.level:g}% intervals"
     forecast = [{**step, "extrapolation": False} for step in findings.forecast]
     grids = [
-        _predictions_table("Predictions" + intervals, findings.predictions),
-        _predictions_table(f"Forecast{intervals}, {findings.step}", forecast),
+        _predictions_table(fit, "Predictions" + intervals, findings.predictions),
+        _predictions_table(fit, f"Forecast{intervals}, {findings.step}", forecast),
         _inverses_table(fit, "Inverse predictions" + intervals, findings.inverses),
     ]
     return [grid for grid in grids if grid.rows]
@@ -266,35 +269,47 @@ def _inverses_table(fit: Solution, title: str, inverses: Answers) -> Grid:
         remarks = ["extrapolation"] * found["extrapolation"] + ["an interval needs weights=W"] * lacks_weight
         values = [str(own) if isinstance(own, dt.date) else own for own in map(found.get, INVERSE_TITLES)]
         rows.append((str(found["y"]), found["replicates"], *values, found["reason"] or ", ".join(remarks)))
-    return Grid(title, (fit.response, "Replicates", fit.model.predictors[0], "SE", "Lower", "Upper", ""), rows)
+    name = fit.model.predictors[0]
+    return Grid(
+        title,
+        (fit.response, "Replicates", name, "SE in days" if name in fit.dates else "SE", "Lower", "Upper", ""),
+        rows,
+    )
 
 
-def _predictions_table(title: str, predictions: Answers) -> Grid:
+def _predictions_table(fit: Solution, title: str, predictions: Answers) -> Grid:
     rows: list[tuple[Cell, ...]] = [
         (
             *map(str, prediction["x"].values()),
             *[prediction[name] for name in INTERVAL_TITLES],
-            NO_PREDICTION if prediction["fitted"] is None else "extrapolation" * prediction["extrapolation"],
+            prediction["reason"] or "extrapolation" * prediction["extrapolation"],
         )
         for prediction in predictions
     ]
-    return Grid(title, (*(predictions[0]["x"] if rows else ()), *INTERVAL_TITLES.values(), ""), rows)
+    titles = (
+        INTERVAL_TITLES | {"fitted": f"Fitted {fit.response}"} if fit.model.design.is_transformed else INTERVAL_TITLES
+    )
+    return Grid(title, (*(predictions[0]["x"] if rows else ()), *titles.values(), ""), rows)
 
 
-def groups_table(by: str, groups: Sequence[tuple[str, Solution]], predictions: Sequence[Answers]) -> Grid:
-    """A row for each labelled fit, with its fitted value at each point."""
+def groups_table(
+    by: str, groups: Sequence[tuple[str, Solution]], predictions: Sequence[Answers], changes: Sequence[str]
+) -> Grid:
+    """A row for each labelled fit, with any change in words, and its fitted value at each point."""
     first = groups[0][1]
     names = list(dict.fromkeys(name for _, fit in groups for name in fit.estimates))  # groups may differ in levels
     terms = ["Intercept"] * first.model.has_intercept
     terms += ["Slope", "SE"] if first.is_line else names[len(terms) :]
     points = [f"At {', '.join(map(str, prediction['x'].values()))}" for prediction in predictions[0]]
     rows: list[tuple[Cell, ...]] = []
-    for (label, fit), predicted in zip(groups, predictions, strict=True):
-        estimates = list(map(fit.estimates.get, names)) + [fit.slope_se] * fit.is_line
+    terms = ["Change"] * (has_changes := any(changes)) + terms
+    for (label, fit), predicted, change in zip(groups, predictions, changes, strict=True):
+        estimates = [*[change] * has_changes, *map(fit.estimates.get, names), *[fit.slope_se] * fit.is_line]
         remarks = [fit.status.replace("_", " ")] * (fit.status != "ok")
         remarks += ["extrapolation"] * any(prediction["extrapolation"] for prediction in predicted)
         remarks += filter(None, [baselines_sentence(fit), fit.se_note])
         fitted = [prediction["fitted"] for prediction in predicted]
         rows.append((label, fit.n, fit.n_skipped, *estimates, fit.r2, fit.p_value, *fitted, ", ".join(remarks)))
     title = f"{first.response} against {', '.join(first.model.predictors)}, by {by}"
+    title += f", as {first.curve} curves" * bool(first.curve)
     return Grid(title, (by, "Rows", "Skipped", *terms, "R Square", "P-value", *points, ""), rows)

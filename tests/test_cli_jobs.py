@@ -227,3 +227,41 @@ def test_a_file_of_new_rows_gets_advice_and_names_that_suit_it():
         scored("sample,y\nS1,4\n", FIVE)
     with pytest.raises(InputError, match=r"or skip such rows with --missing$"):
         scored("x\n1\n2\n12O\n3\n", FIVE)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (("log(sales) ~ day", "--forecast", 1), "Fitted log(sales)"),
+        (("log(sales) ~ day", "--predict", "2030-01-01"), "give --curve exponential"),
+        (("log(sales) ~ log(w)", "--predict", 2), "give --curve power"),
+        (("sales ~ day | month(day)", "--forecast", 1), "Absorbed effects give predictions no intervals"),
+        (("sales ~ log(w) + shop", "--predict", "0,a"), "log(w) is undefined or infinite here"),
+        (("sales ~ log(w) + shop", "--predict", "1,z"), "the fit has no rows like this"),
+        (("sales ~ t + shop", "--curve", "exponential", "--predict", "1e9,a"), "too large to hold"),
+        (("t ~ w", "--predict", "1e308"), "too large to hold"),
+        (("log(t - 43861) ~ w",), "--missing 0"),
+        (("sales ~ poly(day, 2)",), "since 1899-12-30.\n"),
+        (("t ~ day", "--inverse", 45000.2), "SE in days"),
+        (("t ~ day", "--inverse", 45000.2), "  2023-03-15  "),
+    ],
+)
+def test_an_answer_says_what_it_is_or_why_there_is_none(arguments, said):
+    assert said in fit("sales.csv", *arguments)
+
+
+def test_a_fan_calls_for_weights_where_single_values_are_concerned():
+    x = np.linspace(1, 9, 200)
+    pd.DataFrame({"x": x, "y": x * np.random.default_rng(0).normal(9, 0.3, 200)}).to_csv("fan.csv", index=False)
+    assert "--se robust" in (text := fit("fan.csv"))
+    assert "--weights" not in text
+    for asked in ("--inverse", 20), ("--predict", 2, "--se", "robust"):
+        assert "--weights" in fit("fan.csv", *asked)
+
+
+def test_many_curves_are_named_and_have_their_growth():
+    rows = [{"g": g, "year": 2000 + at, "y": (1 + g / 100) ** at} for g in range(1, 7) for at in range(4)]
+    pd.DataFrame(rows).to_csv("many.csv", index=False)
+    title, _, *lines = fit("many.csv", "y ~ year", "--by", "g", "--curve", "exponential").splitlines()
+    assert title.endswith("as exponential curves")
+    assert [f" {g}% a year" in line for g, line in enumerate(lines[:6], 1)] == [True] * 6

@@ -136,7 +136,8 @@ def fit(file: str, as_json: bool, predict_file: str | None, plot: Path | None, f
         has_time = has_dates or any(map(is_named_for_years, table.selection.x))  # a trend is told at the last
         if not (groups := fit_table(table, options, ranges=bool(has_time or asked["predict"] or asked["inverse"]))):
             raise InputError(f"{file} has no rows")
-        return table.selection, groups, findings_of(table, groups, **asked), plot and plots.rows_to_draw(table, groups)
+        findings = findings_of(table, groups, **asked, predicts_file=predict_file is not None)
+        return table.selection, groups, findings, plot and plots.rows_to_draw(table, groups)
 
     selection, groups, findings, rows = with_table(file, wanted, reading, read)
     if plot:

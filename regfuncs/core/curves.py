@@ -9,6 +9,7 @@ from regfuncs.errors import InputError
 
 EXPONENTIAL, POWER, LOGARITHMIC = CURVES = "exponential", "power", "logarithmic"
 LOGS_Y, LOGS_X = (EXPONENTIAL, POWER), (POWER, LOGARITHMIC)
+LOGS = "log", "log2", "log10"
 _LEVELS = "fitted", "ci_low", "ci_high", "pi_low", "pi_high"
 
 
@@ -55,7 +56,7 @@ def is_only_logged(design: Design, name: str) -> bool:
     def is_bare(expression: Expression) -> bool:
         if expression[0] in ("input", "number"):
             return expression == ("input", name)
-        is_its_log = expression[0] in ("log", "log2", "log10") and expression[1][0] == "input"
+        is_its_log = expression[0] in LOGS and expression[1][0] == "input"
         return not is_its_log and any(map(is_bare, expression[1:]))
 
     return not any(is_bare(variable.expression) for variable in design.named)

@@ -98,6 +98,11 @@ class Design(NamedTuple):
         return tuple(dict.fromkeys(inputs_in(self.response.expression)))
 
     @property
+    def is_transformed(self) -> bool:
+        """Whether predictions are of a left side such as log(y), and not of a column."""
+        return not self.curve and self.response.expression[0] != "input"
+
+    @property
     def inputs(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.predictors + self.observed))
 

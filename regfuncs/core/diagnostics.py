@@ -26,6 +26,7 @@ class Verdict(NamedTuple):
 
     autocorrelated_along: str | None = None  # the predictor in whose order the residuals run together
     fans_out: bool = False
+    needs_weights: bool = False  # they fan out, and intervals for single values were asked for
 
 
 def durbin_watson(residuals: np.ndarray, weights: np.ndarray | None = None) -> float | None:

@@ -23,11 +23,13 @@ def findings_of(
     forecast: int | None,
     inverse: Sequence[str],
     replicates: int,
+    predicts_file: bool = False,
 ) -> list[Findings]:
     points = [parse_point(text, groups[0].fit) for text in predict]
     readings = read_readings(inverse, groups[0].fit, replicates)
     forecasts = [NO_STEPS] * len(groups) if forecast is None else steps_of(table, groups, forecast)
-    verdicts = verdicts_of(table, groups[:MOST_JUDGED])
+    predicts = bool(points or forecast or predicts_file)
+    verdicts = verdicts_of(table, groups[:MOST_JUDGED], predicts or bool(readings))
     return [
         Findings(
             level,
@@ -36,6 +38,7 @@ def findings_of(
             [invert_at(reading, group.fit, level) for reading in readings],
             verdicts[place] if place < len(verdicts) else Verdict(),
             steps.rule,
+            predicts,
         )
         for place, (group, steps) in enumerate(zip(groups, forecasts, strict=True))
     ]
