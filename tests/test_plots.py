@@ -115,3 +115,17 @@ def test_matplotlib_is_needed_only_for_a_plot():
             print(error)
     """
     assert "pip install matplotlib" in python(code)
+
+
+@pytest.mark.parametrize("count", [20, 20_000])
+def test_a_logged_x_over_decades_has_a_log_axis(count):
+    data = pd.DataFrame({"x": np.geomspace(10, 1e7, count), "y": np.linspace(35, 15, count) + np.arange(count) % 2})
+    main = regfuncs.fit("y ~ x", data=data, curve="logarithmic").plot(data).axes[0]
+    low, high = main.get_xlim()
+    assert (main.get_xscale(), 1 < low < 10, 1e7 < high < 1e8) == ("log", True, True)
+    assert np.diff(np.log(main.lines[0].get_xdata()), 2) == pytest.approx(0, abs=1e-9)
+    assert [panels(formula)[0].get_xscale() for formula in ("y ~ log(z)", "y ~ x")] == ["linear"] * 2
+
+
+def test_a_legend_names_no_band_where_there_is_none():
+    assert panels("y ~ x | g")[0].get_legend().get_title().get_text() == "g"

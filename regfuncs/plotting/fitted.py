@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 
 from regfuncs.core.applying import Rows, evaluate
 from regfuncs.core.arrays import Column
+from regfuncs.core.curves import is_only_logged
 from regfuncs.core.design import DATE, inputs_in
 from regfuncs.core.layout import Output
 from regfuncs.core.levels import level_at
@@ -20,6 +21,7 @@ from regfuncs.tables import Answers
 
 SMOOTH, MOST_STEPS = 300, 5000  # points on a line
 MOST_LEVELS = 30  # along an axis
+DECADES = 2  # a logged x that spans so many gets a log axis
 
 
 class Level(NamedTuple):
@@ -63,12 +65,13 @@ def _intervals(subject: Subject, columns: dict[str, Column]) -> dict[str, np.nda
     return {name: placed(values, subject.has_dates_in_y) for name, values in found.items()}
 
 
-def _positions(subject: Subject, x: np.ndarray) -> np.ndarray:
+def _positions(axes: Axes, subject: Subject, x: np.ndarray) -> np.ndarray:
     """Where to work out a line. Seasons jump, so their line joins the rows' own dates."""
     design = subject.fit.model.design
     categories = [*design.absorbed, *[design.variables[at] for at in design.categories]]
     if not any(set(inputs_in(variable.expression)) & design.numbers for variable in categories):
-        return np.linspace(x.min(), x.max(), SMOOTH)
+        is_log = axes.get_xscale() == "log"
+        return np.geomspace(x[x > 0].min(), x.max(), SMOOTH) if is_log else np.linspace(x.min(), x.max(), SMOOTH)
     distinct = np.unique(x)
     return distinct[np.unique(np.linspace(0, len(distinct) - 1, MOST_STEPS).astype(int))]
 
@@ -76,28 +79,28 @@ def _positions(subject: Subject, x: np.ndarray) -> np.ndarray:
 def _along(axes: Axes, subject: Subject, name: str, category: dict[str, list[Level]]) -> None:
     is_date, percent = subject.columns[name].kind == DATE, f"{100 * subject.level:g}%"
     x, y = subject.seen.numbers[name], placed(subject.observed, subject.has_dates_in_y)
+    if not is_date and is_only_logged(subject.fit.model.design, name) and x.max() >= 10**DECADES * x.min():
+        axes.set_xscale("log")
     masks, keys = [level.rows for levels in category.values() for level in levels], {}
     is_coloured = masks and len(x) <= marks.MOST_POINTS
     marks.points(axes, placed(x, is_date), y, np.select(masks, SERIES[: len(masks)], GREY) if is_coloured else GREY)
     for other, levels in category.items():
         for level, colour in zip(levels, SERIES, strict=False):
-            at = _positions(subject, x[level.rows])
+            at = _positions(axes, subject, x[level.rows])
             repeated = level.column._replace(values=level.column.values.repeat(len(at)))
             found = _intervals(subject, {name: real_column(at, is_date), other: repeated})
             keys[level.name] = _line(axes, placed(at, is_date), found, colour, "ci")
     if not category:
         beyond = as_numbers([answer["x"][name] for answer in subject.predictions])
         beyond += as_numbers([answer["x"] for answer in subject.inverses if answer["x"] is not None])
-        at = _positions(subject, np.append(x, beyond) if beyond else x)
+        at = _positions(axes, subject, np.append(x, beyond) if beyond else x)
         found = _intervals(subject, {name: real_column(at, is_date)})
-        keys[f"Fit{f', with {percent} for the mean' * _has(found, 'ci')}"] = _line(
-            axes, placed(at, is_date), found, BLUE, "ci"
-        )
+        keys[_titled("Fit", subject, found)] = _line(axes, placed(at, is_date), found, BLUE, "ci")
         if _has(found, "pi"):
             keys[f"{percent} for a new value"] = _band(axes, placed(at, is_date), found, BLUE, "pi", 0.1)
     keys |= _answers(axes, subject, name, is_date)
     marks.label(axes.xaxis, name, is_date)
-    title = plain(f"{next(iter(category))}, with {percent} for the mean") if category else None
+    title = plain(_titled(next(iter(category)), subject, found)) if category else None
     rises = subject.seen.fitted[x.argmax()] >= subject.seen.fitted[x.argmin()]
     place: Any = "upper left" if rises else "upper right"
     axes.legend(keys.values(), map(plain, keys), loc=place, title=title, fontsize="small", title_fontsize="small")
@@ -105,6 +108,10 @@ def _along(axes: Axes, subject: Subject, name: str, category: dict[str, list[Lev
 
 def _has(found: dict[str, np.ndarray], interval: str) -> bool:
     return bool(np.isfinite(found[f"{interval}_low"]).any())
+
+
+def _titled(name: str, subject: Subject, found: dict[str, np.ndarray]) -> str:
+    return name + f", with {100 * subject.level:g}% for the mean" * _has(found, "ci")
 
 
 def _band(axes: Axes, x: np.ndarray, found: dict[str, np.ndarray], colour: str, interval: str, alpha: float) -> Any:
@@ -156,8 +163,8 @@ def _by_level(axes: Axes, subject: Subject, name: str, levels: list[Level]) -> N
         places[level.rows] += place
     marks.points(axes, places, placed(subject.observed, subject.has_dates_in_y))
     each = levels[0].column._replace(values=np.concatenate([level.column.values for level in levels]))
-    key = _bars(axes, np.arange(len(levels)), _intervals(subject, {name: each}), "ci", BLUE)
-    axes.legend([key], [f"Fit, with {100 * subject.level:g}% for the mean"], loc="upper left", fontsize="small")
+    key = _bars(axes, np.arange(len(levels)), found := _intervals(subject, {name: each}), "ci", BLUE)
+    axes.legend([key], [_titled("Fit", subject, found)], loc="upper left", fontsize="small")
     slant: dict[str, Any] = {"rotation": 40, "ha": "right"} if len(levels) > 8 else {}
     axes.set_xticks(range(len(levels)), [plain(level.name[:30]) for level in levels], **slant)
     marks.label(axes.xaxis, name)

@@ -55,14 +55,20 @@ def points(axes: Axes, x: np.ndarray, y: np.ndarray, colour: str | np.ndarray = 
         axes.scatter(x, y, size, colour, alpha=alpha, linewidths=0)
         return
     width, height = (max(int(CELLS_PER_INCH * dots / axes.figure.dpi), 20) for dots in axes.bbox.size)
-    (columns, across), (rows, up) = _cells(x, width), _cells(y, height)
+    is_log = axes.get_xscale() == "log"
+    (columns, across), (rows, up) = _cells(np.log(x) if is_log else x, width), _cells(y, height)
     rows *= width
     rows += columns
     counts = np.bincount(rows, minlength=width * height).reshape(height, width)
     scale = colors.LogNorm(1, max(counts.max(), 2))
-    axes.imshow(
-        counts, _SHADES, scale, aspect="auto", interpolation="nearest", origin="lower", extent=(*across, *up), zorder=1
-    )
+    if is_log:  # an image's cells are even in x itself
+        edges = np.exp(np.linspace(*across, width + 1)), np.linspace(*up, height + 1)
+        axes.pcolormesh(*edges, counts, cmap=_SHADES, norm=scale, rasterized=True)
+    else:
+        extent = (*across, *up)
+        axes.imshow(
+            counts, _SHADES, scale, aspect="auto", interpolation="nearest", origin="lower", extent=extent, zorder=1
+        )
     axes.use_sticky_edges = False
     axes.autoscale()
 
