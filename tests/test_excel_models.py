@@ -173,3 +173,19 @@ def test_inverse_follows_the_textbook_row_for_row():
     assert (titles[0], blank, row) == ("x", [""] * 4, pytest.approx([x0, se, x0 - t * se, x0 + t * se]))
     assert formula("inverse", 0.45, cells(y), cells(x), 3.0) == row
     assert formula("inverse", 3.0, cells([2, 3, 5, 4]), cells([1, 2, 3, 4])) == ["#NUM!"] * 4  # p is 0.2
+
+
+def test_a_summary_over_dates_gives_the_growth_in_a_year():
+    days = 44_000 + 365.25 * np.arange(5)
+    y, x = [["sales"], *cells(100 * 1.2 ** np.arange(5))], cells(days)
+
+    def said(title, *options):
+        return " ".join(str(row[0]) for row in formula("summary", y, [[title], *x], *options))
+
+    assert "grows by 20% a year" in said("Date", None, None, None, "exponential")
+    assert "for each rise of 1 in price" in said("price", None, None, None, "exponential")
+    assert "rises by 26.75 a year" in said("Date")  # (2·107.36 + 52.8) / 10 = 26.752
+
+
+def test_a_model_with_no_fit_says_why_at_the_top():
+    assert "log(staff - 1) is undefined" in formula("model", "sales ~ log(staff - 1)", table(SHOPS))[0][1]

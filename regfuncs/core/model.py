@@ -180,6 +180,13 @@ class Model(NamedTuple):
     def with_kinds(self, kinds: str) -> "Model":
         return self._replace(kinds=kinds).flagged(HAS_KINDS)
 
+    def with_dates(self, names: Sequence[str]) -> "Model":
+        """The same fit, told that these predictors were dates' serial numbers."""
+        kinds = self.input_kinds | dict.fromkeys(names, DATE)
+        recipe = self.recipe and self.design._replace(kinds="".join(kinds.values())).to_json()
+        letters = [DATE if name in names else kind for name, kind in zip(self.predictors, self.kinds, strict=False)]
+        return self._replace(kinds="".join(letters) + self.kinds[len(letters) :], recipe=recipe)
+
     def with_ranges(self, ends: Sequence[float]) -> "Model":
         return self._replace(numbers=self.numbers + section(Section.RANGES, ends))
 

@@ -1,17 +1,22 @@
 """A fit's answers as the grids that spill."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from regfuncs import sentences, tables
+from regfuncs.core.trends import extent_of
 from regfuncs.excel.cells import DIV0, NUM, Cells, Grid, coerced, is_numeric_text, single, transposed
 from regfuncs.excel.columns import as_new_predictors, complete
 from regfuncs.excel.ranges import solved, value_or_error
 from regfuncs.result import Fit
 
+_NAMED_FOR_DATES = re.compile(r"(?i)(?<![a-z])(dates?|datum|day|week|month|quarter|period)(?![a-z])").search
+_FIRST_DATE, _LAST_DATE = 18_264, 73_051  # 1950 and 2100
 _SENTENCES = (
     sentences.trend_sentence,
     sentences.curve_sentence,
@@ -69,6 +74,19 @@ def summary(result: Fit, columns: Sequence[Sequence[Any]], header: int | None) -
     filled = [row for index, row in enumerate(zip(*columns, strict=True)) if index != header]
     rows.append(["Rows skipped", value_or_error(None if result.n is None else len(filled) - result.n, result)])
     rows.append(["With numbers stored as text", sum(any(map(is_numeric_text, row)) for row in filled)])
-    rows += [[text] for sentence in _SENTENCES if (text := sentence(result))]
+    told = _with_dates(result)
+    rows += [[text] for sentence in _SENTENCES if (text := sentence(told))]
+    if result.df is None:  # beside the title, so that no cell moves
+        rows[0].append(tables.caveat(result))
     width = max(map(len, rows))
     return [row + [""] * (width - len(row)) for row in rows]
+
+
+def _with_dates(result: Fit) -> Fit:
+    """A cell does not say that it is a date, so for the sentences a column's name and range tell."""
+    model, dates = result.model, []
+    plain = {term.value[1] for term in model.design.terms() if term.value[0] == "input"} if result.df else set()
+    for name in filter(_NAMED_FOR_DATES, plain):
+        if (extent := extent_of(model, name)) and _FIRST_DATE <= extent[0] <= extent[1] <= _LAST_DATE:
+            dates.append(name)
+    return replace(result, model=model.with_dates(dates)) if dates else result
