@@ -119,7 +119,7 @@ def _many_groups_text(fits: Fits, by: str, findings: Sequence[Findings]) -> str:
     for (label, fit), found in zip(labelled, findings, strict=True):
         for title, header, rows in tables.findings_tables(fit, found._replace(predictions=())):
             stacked.setdefault(title, Grid(title, (by, *header), [])).rows.extend((label, *row) for row in rows)
-    predictions, changes = [found.predictions for found in findings], list(map(sentences.brief_change, fits.values()))
+    predictions, changes = [found.predictions for found in findings], sentences.brief_changes(fits.values())
     grids = [tables.groups_table(by, labelled, predictions, changes), *stacked.values()]
     return "\n\n".join([*map(grid_text, grids), brief_text(fits, findings)])
 

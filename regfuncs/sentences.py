@@ -89,12 +89,16 @@ def curve_sentence(fit: Solution, level: float = 0.95) -> str | None:
     return " ".join(said) or None
 
 
-def brief_change(fit: Solution) -> str:
-    """For a table of groups: a trend or a curve's rates, like `14.33% a year`."""
-    said = [f"{_amount(rate.change, fit.curve in LOGS_Y)} {_per_rise(fit, rate.name)}" for rate in rates(fit.model)]
-    if found := trend(fit.model):
-        said.insert(0, f"{_amount(found.change, found.is_relative)} {per_text(found)}")
-    return "; ".join(said)
+def brief_changes(fits: Iterable[Solution]) -> list[str]:
+    """For a table of groups: each one's trend or curve's rates, like `14.33% a year`, all in the first's unit."""
+    changes, unit = [], None
+    for fit in fits:
+        said = [f"{_amount(own.change, fit.curve in LOGS_Y)} {_per_rise(fit, own.name)}" for own in rates(fit.model)]
+        if found := trend(fit.model, unit=unit):
+            unit = found.unit
+            said.insert(0, f"{_amount(found.change, found.is_relative)} {per_text(found)}")
+        changes.append("; ".join(said))
+    return changes
 
 
 def prediction_sentences(fit: Solution) -> list[str]:
