@@ -3,6 +3,7 @@
 import datetime as dt
 import random
 
+import pyarrow as pa
 import pytest
 
 ODD_NAME = 'it\'s "a" `b` \\ --'
@@ -44,6 +45,13 @@ def new_rows():
         table[name][min(at, 11)] = value
     table["side"][20:24] = ["left"] * 4
     return {"id": list(range(40)), **table}
+
+
+def collinear_floats():
+    """b follows from a but for their rounding, except in the last row."""
+    table = rows(40)
+    columns = {"y": table["y"], "a": table["a"], "b": [a / 3 + 0.1 for a in table["a"][:-1]] + [50]}
+    return pa.table({name: pa.array(own, pa.float32()) for name, own in columns.items()})
 
 
 FORMULAS = [

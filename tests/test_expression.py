@@ -14,15 +14,15 @@ from helpers import BASE, one, python
 from hypothesis import given
 from hypothesis import strategies as st
 from oracle import exact_fit
-from scoring import ABSORBING, FORMULAS, agree, new_rows, rows
+from scoring import ABSORBING, FORMULAS, agree, collinear_floats, new_rows, rows
 
 import regfuncs
 
 SCORED = FORMULAS + ABSORBING
 
 
-def in_sqlite(sql, table):
-    names = ", ".join('"' + name.replace('"', '""') + '"' for name in table)
+def in_sqlite(sql, table, kind=""):
+    names = ", ".join('"' + name.replace('"', '""') + '" ' + kind for name in table)
     values = [
         [str(own) if isinstance(own, dt.date) else own for own in row] for row in zip(*table.values(), strict=True)
     ]
@@ -136,3 +136,32 @@ def test_a_term_that_is_only_nearly_collinear_still_scores_the_fitted_rows():
     fit = regfuncs.fit([5 + math.cos(at) for at in range(200)], table)
     assert fit.estimates["z"] is None
     agree(in_sqlite(fit.to_sql("sqlite"), table), fit.predict(table, strict=False))
+
+
+def test_labels_compare_by_their_bytes_in_any_collation(con):
+    fit, labels, expected = regfuncs.fit([1, 2, 3], {"g": ["a", "A", "b"]}), ["a", "A", "b", "B"], [1, 2, 3, None]
+    for column in "g COLLATE nocase", "g::ENUM('B', 'b', 'A', 'a')":
+        query = f"SELECT {fit.to_sql()} FROM (SELECT {column} AS g FROM unnest(?::VARCHAR[]) t(g))"
+        agree([value for (value,) in con.execute(query, [labels]).fetchall()], expected)
+    agree(in_sqlite(fit.to_sql("sqlite"), {"g": labels}, "TEXT COLLATE NOCASE"), expected)
+
+
+def test_floats_keep_a_collinearity_to_their_own_rounding(con):
+    table = collinear_floats()
+    fit = regfuncs.fit("y ~ a + b", data=table[:-1])
+    assert fit.estimates["b"] is None
+    for own in table, table.cast(pa.schema(dict.fromkeys(table.column_names, pa.float64()))):
+        found = con.from_arrow(own).select(fit.to_sql()).fetchall()
+        assert [value is None for (value,) in found] == list(map(math.isnan, fit.predict(own)))
+
+
+@pytest.mark.parametrize("offset", [0, 1_700_000_000_000_000_000])
+def test_sqlite_takes_no_text_for_zero(offset):
+    sql = regfuncs.fit([1, 2, 3], [offset + at for at in range(3)]).to_sql("sqlite")
+    agree(in_sqlite(sql, {"x": ["", "NA", "2 kg", str(offset + 1), offset + 2]}), [None, None, None, 2, 3])
+
+
+def test_sqlite_reads_an_offset_of_whole_hours():
+    sql = regfuncs.fit([1, 25], [dt.date(2024, 1, 1), dt.date(2024, 1, 2)]).to_sql("sqlite")
+    moments = ["2024-01-01 03:00:00+00", "2024-01-01 03:00:00.000-05", "2024-01-01 03:00:00+02:00", "2024-01-02"]
+    agree(in_sqlite(sql, {"x": moments}), [4, 9, 2, 25], 1e-9)

@@ -12,6 +12,9 @@ class Dialect(NamedTuple):
     double: str
     seconds: str  # from a date or a timestamp {0}, the seconds since 1970 in UTC, whatever the session's zone
     month: str  # from those seconds, 1 to 12
+    label: str  # a column {0} that compares by its bytes, whatever its collation
+    is_float: str  # whether a column {0} has single precision, if the engine has such a type
+    number: str = "{0}"  # a column {0}, or NULL if it holds no number
 
     def name(self, name: str) -> str:
         return self.quote + name.replace(self.quote, 2 * self.quote) + self.quote
@@ -28,6 +31,8 @@ def _spark_text(text: str) -> str:
 
 
 _SPARK_EPOCH = "TIMESTAMP_NTZ '1970-01-01 00:00:00'"
+# SQLite needs an offset's minutes, which DuckDB and PostgreSQL leave out.
+_SQLITE_MOMENT = "CASE WHEN {0} GLOB '*:*[+-][0-9][0-9]' THEN {0} || ':00' ELSE {0} END"
 
 DIALECTS = {
     "standard": Dialect(
@@ -36,14 +41,19 @@ DIALECTS = {
         "DOUBLE PRECISION",
         "CAST(EXTRACT(EPOCH FROM {0}) AS DOUBLE PRECISION)",
         "EXTRACT(MONTH FROM DATE '1970-01-01' + CAST(FLOOR({0} / 86400) AS INTEGER))",
+        'CAST({0} AS VARCHAR) COLLATE "C"',
+        "CAST(PG_TYPEOF({0}) AS VARCHAR) IN ('float', 'real')",
     ),
     # In double quotes, SQLite takes the name of a column that is not there for text, and so for 0.
     "sqlite": Dialect(
         "`",
         lambda text: _standard_text(text, "CHAR"),
         "REAL",
-        "ROUND((JULIANDAY({0}) - 2440587.5) * 86400, 3)",
+        f"ROUND((JULIANDAY({_SQLITE_MOMENT}) - 2440587.5) * 86400, 3)",
         "CAST(STRFTIME('%m', {0}, 'unixepoch') AS INTEGER)",
+        "{0} COLLATE BINARY",
+        "",
+        "CASE WHEN CAST({0} AS NUMERIC) = {0} THEN {0} END",  # a cast alone makes 0 of any text
     ),
     "spark": Dialect(
         "`",
@@ -52,6 +62,8 @@ DIALECTS = {
         "(CASE WHEN TYPEOF({0}) = 'timestamp' THEN UNIX_MICROS(CAST({0} AS TIMESTAMP))"
         f" ELSE TIMESTAMPDIFF(MICROSECOND, {_SPARK_EPOCH}, CAST({{0}} AS TIMESTAMP_NTZ)) END / 1E6)",
         "MONTH(DATE_ADD(DATE '1970-01-01', CAST(FLOOR({0} / 86400) AS INTEGER)))",
+        "CAST({0} AS STRING) COLLATE UTF8_BINARY",
+        "TYPEOF({0}) = 'float'",
     ),
 }
 

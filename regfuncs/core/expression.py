@@ -19,7 +19,7 @@ from regfuncs.errors import InputError
 MOST_CANCELLED = 16  # raw terms may be this much larger than y, and lose four bits; beyond it they are centred
 LONGEST = 1 << 22  # characters in one term. log1p repeats its operand, so nesting it multiplies them
 MOST_ABSORBED = 10_000  # levels; an engine tries them one by one for each row
-_ROUNDING = 2.0**-50
+_ROUNDING, _FLOAT_ROUNDING = 2.0**-50, 2.0**-21  # eight roundings of a double, and of a float
 
 Cell = tuple[tuple[int, int], ...]  # as a Term's levels
 
@@ -94,12 +94,21 @@ class _Writer:
                 reach = sum(parts[1:])
                 kept = [share * (part >= _ROUNDING * reach) for share, part in zip(mix[:-1], parts, strict=False)]
                 spread = sum(float(abs(share)) * own for share, own in zip(kept, spreads, strict=False))
-                yield self._strays([*kept, mix[-1]], (STRAY * spread + _ROUNDING * reach) * (self.model.degree == 1))
+                allowed = self._allowed(STRAY * spread, reach) if self.model.degree == 1 else ""
+                yield self._strays([*kept, mix[-1]], allowed)
 
-    def _strays(self, mix: Sequence[Fraction], allowed: float) -> str:
+    def _allowed(self, least: float, reach: float) -> str:
+        """Rows keep a collinearity only as well as their coarsest column does, and only the engine knows its type."""
+        fine, coarse = (_number(least + rounding * reach) for rounding in (_ROUNDING, _FLOAT_ROUNDING))
+        if not self.dialect.is_float:
+            return fine
+        tests = [self.dialect.is_float.format(self.dialect.name(name)) for name in self.design.predictors]
+        return f"CASE {' '.join(f'WHEN {test} THEN {coarse}' for test in tests)} ELSE {fine} END"
+
+    def _strays(self, mix: Sequence[Fraction], allowed: str) -> str:
         summands = self._linear(mix, is_centred=True, is_whole=False)
         size = " + ".join(f"ABS({_sum([summand])})" for summand in summands)
-        return f"ABS({_sum(summands)}) > {_number(STRAY)} * ({size})" + f" + {_number(allowed)}" * bool(allowed)
+        return f"ABS({_sum(summands)}) > {_number(STRAY)} * ({size})" + f" + {allowed}" * bool(allowed)
 
     def _linear(self, factors: Sequence[Fraction], is_centred: bool, is_whole: bool) -> list[Summand]:
         """factors[0], and the others times the first terms. `is_whole` keeps zeros, so that any missing input or
@@ -128,7 +137,7 @@ class _Writer:
         base = self.terms[0].value if self.model.degree > 1 else term.value
         high, low = split(centre)
         if base[0] == "input" and 2**53 <= abs(high) < 2**63:  # a large integer is exact only until it is cast
-            near = f"{self.dialect.name(base[1])} {'-' if high > 0 else '+'} {int(abs(high))}"
+            near = f"{self._column(base[1])} {'-' if high > 0 else '+'} {int(abs(high))}"
             summands = [Summand(None, f"CAST({near} AS {self.dialect.double})"), Summand(-low, "")]
         else:
             summands = [Summand(None, self._value(base)), Summand(-high, ""), Summand(-low, "")]
@@ -154,13 +163,17 @@ class _Writer:
         name, operand = variable.expression[:2]
         kind = self.kinds[operand] if name == "input" else ""
         if kind == CATEGORY:
-            return self.dialect.name(operand), [self.dialect.text(level) for level in variable.levels]
+            label = self.dialect.label.format(self.dialect.name(operand))
+            return label, [self.dialect.text(level) for level in variable.levels]
         keys = [key_of_level(variable, kind, level) for level in variable.levels]
         if kind == DATE:
             return self._seconds(operand), [_number(float((key - UNIX_EPOCH_SERIAL) * SECONDS_PER_DAY)) for key in keys]
         if kind and 2**53 <= max(map(abs, keys)) < 10**38:
             return self.dialect.name(operand), list(variable.levels)
         return self._value(variable.expression), [_number(float(key)) for key in keys]
+
+    def _column(self, name: str) -> str:
+        return self.dialect.number.format(self.dialect.name(name))
 
     def _seconds(self, name: str) -> str:
         return self.dialect.seconds.format(self.dialect.name(name))
@@ -173,7 +186,7 @@ class _Writer:
         if name == "input" and self.kinds.get(first) == DATE:
             return f"({self._seconds(first)} / {SECONDS_PER_DAY} + {UNIX_EPOCH_SERIAL})"
         if name == "input":
-            return f"CAST({self.dialect.name(first)} AS {self.dialect.double})"
+            return f"CAST({self._column(first)} AS {self.dialect.double})"
         if name in CALENDARS:
             return self._calendar(name, self._seconds(first[1]))
         operands = [self._value(operand) for operand in expression[1:]]
@@ -218,7 +231,7 @@ class _AbsorbedWriter(_Writer):
         allowed, *mix = self.effects.nulls
         mix += [own * bool(allowed) for factor in self.effects.factors for own in factor.nulls]
         if any(mix):
-            yield self._strays([Fraction(0), *map(Fraction, mix)], allowed)
+            yield self._strays([Fraction(0), *map(Fraction, mix)], _number(allowed))
 
 
 # Each operation, and then where it is undefined.
