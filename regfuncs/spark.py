@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from regfuncs.core.applying import check_kinds
 from regfuncs.core.names import fold
 from regfuncs.core.plan import Options
 from regfuncs.duck.merging import FINISHED_SHAPE
@@ -14,7 +15,7 @@ from regfuncs.fitting import choose_source
 from regfuncs.fitting.distributed import whole_groups
 from regfuncs.result import Fit
 from regfuncs.sources.names import find_column
-from regfuncs.sources.spark import SOURCE, by_position, is_spark
+from regfuncs.sources.spark import SOURCE, by_position, is_spark, letter_of
 
 __all__ = ["fit_groups", "predict"]
 
@@ -81,7 +82,9 @@ def predict(fit: Fit, data: Any, name: str = "fitted") -> Any:
     from pyspark.sql import functions as sql
 
     (renamed, columns), names = by_position(data), fit.model.predictors
-    chosen = [columns[find_column(predictor, data.columns, SOURCE)] for predictor in names]
+    places = [find_column(predictor, data.columns, SOURCE) for predictor in names]
+    check_kinds(fit.model, [letter_of(*data.dtypes[at]) for at in places])
+    chosen = [columns[at] for at in places]
 
     def fitted(*values: pa.Array) -> pa.Array:  # Spark reads these annotations
         return pa.array(fit.predict(pa.table(values, names)), pa.float64(), from_pandas=True)

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from helpers import ROOT, one, python
-from scoring import ABSORBING, FORMULAS, ODD_NAME, agree, new_rows, rows
+from scoring import ABSORBING, FORMULAS, ODD_NAME, agree, collinear_floats, new_rows, rows
 from test_docs import blocks
 from test_states import same_fit
 
@@ -26,6 +26,7 @@ pytestmark = [
     pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas"),
 ]
 LOOPBACK = {"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_LOCAL_HOSTNAME": "localhost", "PYSPARK_PYTHON": sys.executable}
+LINE = regfuncs.fit("y ~ a", rows())
 PORT = "spark.connect.grpc.binding.port"
 SETTINGS = {
     "spark.driver.bindAddress": "127.0.0.1",
@@ -148,7 +149,7 @@ def test_rows_that_change_between_the_passes_are_refused(frame):
         for batch in batches:
             yield batch.set_column(0, "y", pa.array([random.random() for _ in range(len(batch))]))
 
-    with pytest.raises(InputError, match="the rows changed"):
+    with pytest.raises(InputError, match=r"the rows changed.*checkpoint"):
         regfuncs.fit("y ~ a", data=frame.select("y", "a").mapInArrow(shaken, "y DOUBLE, a DOUBLE"), se="hc1")
 
 
@@ -174,7 +175,7 @@ def test_spark_sql_and_predict_score_as_the_fit_does(session):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda frame: regfuncs.fit("y ~ a | g", frame), "absorbed effects are not summed"),
+        (lambda frame: regfuncs.fit("y ~ a | g", frame), r"absorbed effects are not summed.*write \+ C\(g\)"),
         (lambda frame: regfuncs.fit("y ~ a", frame, se="newey_west", order_by="moment"), "Newey-West errors are not"),
         (lambda frame: regfuncs.fit_by("h", "y ~ a", frame, se="newey_west"), "rows have no order"),
         (lambda frame: regfuncs.fit("y ~ C(k / 3)", frame, se="hc1"), r"cannot take C\(k / 3\)"),
@@ -189,11 +190,40 @@ def test_spark_sql_and_predict_score_as_the_fit_does(session):
         (lambda frame: regfuncs.write_report("unwritten.xlsx", "y", "a", data=frame), "not on a Spark cluster"),
         (lambda frame: regfuncs.spark.fit_groups("h", "y ~ a", data=rows()), "give a Spark DataFrame"),
         (lambda frame: regfuncs.spark.predict(regfuncs.fit("y ~ a", rows()), frame, "Y"), "two columns named 'Y'"),
+        (lambda frame: regfuncs.spark.predict(LINE, frame.selectExpr("g a")), "a was numbers in the fit, but is text"),
+        (lambda frame: regfuncs.spark.predict(LINE, frame.selectExpr("day a")), "but is dates"),
+        (lambda frame: regfuncs.spark.predict(LINE, frame.selectExpr("array(a) a")), "is array<double>"),
+        (lambda frame: LINE.predict(frame), "use regfuncs.spark.predict"),
+        (lambda frame: LINE.residuals(frame), "use regfuncs.spark.predict"),
     ],
 )
 def test_what_cannot_be_done_is_refused_by_name(frame, call, message):
     with pytest.raises(InputError, match=message):
         call(frame)
+
+
+def test_labels_compare_by_their_bytes_in_any_collation(session):
+    plain = session.range(24).selectExpr("element_at(array('a', 'A', 'b'), int(1 + id % 3)) g", "id x", "id * id % 7 y")
+    frame, table = plain.selectExpr("g COLLATE UTF8_LCASE g", "x", "y"), plain.toArrow()
+    found = regfuncs.fit("y ~ x", data=frame, cluster="g")
+    same_fit(found, regfuncs.fit("y ~ x", data=table, cluster="g"), 1e-11)
+    assert found.n_clusters == 3
+    fit = regfuncs.fit("y ~ g", data=table)
+    agree([value for (value,) in frame.selectExpr(fit.to_sql("spark")).collect()], fit.predict(table).tolist())
+
+
+def test_spark_sql_allows_floats_their_rounding(session):
+    table = collinear_floats()
+    sql = regfuncs.fit("y ~ a + b", data=table[:-1]).to_sql("spark")
+    found = session.createDataFrame(table).selectExpr(sql).collect()
+    assert [value is None for (value,) in found] == [False] * 39 + [True]
+
+
+def test_a_row_is_a_struct(frame, table):
+    row = regfuncs.spark.fit_groups("lone", "y ~ a", data=frame).first()
+    same_fit(Fit.from_struct(row.fit), regfuncs.fit("y ~ a", data=table), 1e-11)
+    state = regfuncs.state("y ~ a", data=table)
+    assert regfuncs.State.from_struct(pyspark.Row(**state.to_struct())) == state
 
 
 def test_parts_lose_no_row_and_split_no_group(monkeypatch):

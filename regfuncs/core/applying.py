@@ -10,7 +10,7 @@ import numpy as np
 from regfuncs.core import kernels
 from regfuncs.core.arrays import Column, address, describe
 from regfuncs.core.curves import LOGS_Y, to_own_scale
-from regfuncs.core.design import CATEGORY, DATE, NUMBER, Design, Term, from_json
+from regfuncs.core.design import CATEGORY, DATE, NUMBER, UNKNOWN, Design, Term, from_json
 from regfuncs.core.encoding import Encoding
 from regfuncs.core.layout import COLUMN, OUTPUT_FIELDS, Kind, Output
 from regfuncs.core.model import Model, critical_values
@@ -87,13 +87,20 @@ def _check(model: Model, output: Output, rows: Rows) -> None:
         raise InputError("the worked steps are for a straight line in one x")
     if rows.weights:
         check_weights(rows.weights.kind)
-    if not model.recipe and model.kinds.startswith("".join([own.kind for own in (*rows.predictors, *rows.observed)])):
-        return
+    columns = [*rows.predictors, *rows.observed]
+    if not model.kinds.startswith("".join([own.kind for own in columns])) or model.recipe:
+        fitted = [*map(model.input_kinds.get, (*model.predictors, *model.observed))]
+        pairs = zip(columns, fitted, strict=False)
+        check_kinds(model, [UNKNOWN if own.kind != kind and own.is_all_missing else own.kind for own, kind in pairs])
+
+
+def check_kinds(model: Model, letters: Sequence[str]) -> None:
+    """Those of new rows' predictors, and then of any left side."""
     names, kinds = [*model.predictors, *model.observed], model.input_kinds
     numbers = model.design.numbers if model.recipe else names  # a level is known by its text, whatever its type
-    for name, column in zip(names, [*rows.predictors, *rows.observed], strict=False):
-        wanted, given = kinds.get(name, ""), column.kind
-        if name in numbers and (given == CATEGORY or {wanted, given} == {NUMBER, DATE}) and not column.is_all_missing:
+    for name, given in zip(names, letters, strict=False):
+        wanted = kinds.get(name, "")
+        if name in numbers and (given == CATEGORY or {wanted, given} == {NUMBER, DATE}):
             raise InputError(
                 f"{name} was {_WORDS.get(wanted, 'numbers')} in the fit, but is {_WORDS[given]} here; give"
                 f" {'a date, such as 2030-01-31' if wanted == DATE else 'a number'}"

@@ -39,7 +39,8 @@ FAULT_MESSAGES: dict[int, str] = {
     Fault.TIED_ORDER: "two rows have the same value of order_by, so their order is unknown; Newey-West errors are for"
     " one series. For a panel, cluster by its units, or fit each as a group",
     Fault.OTHER_ROWS: "the rows changed between the two readings that these standard errors need; fit again once the"
-    " file is written, or hold a sample, a LIMIT or random values first, as in WITH s AS MATERIALIZED (…)",
+    " file is written, or hold a sample, a LIMIT or random values first, as in WITH s AS MATERIALIZED (…)."
+    " On Spark, checkpoint the frame",
     Fault.MISUSED: "this function is internal; use regr_model",
 }
 

@@ -14,7 +14,7 @@ from regfuncs.core.equation import equation
 from regfuncs.core.expression import expression
 from regfuncs.core.layout import FIRST_LINE_STAT, INTERCEPT_TERM, MODEL_VERSION, STAT_COUNT, Stat, Status
 from regfuncs.core.model import Model, defined
-from regfuncs.core.stored import read_model
+from regfuncs.core.stored import fields_of, read_model
 from regfuncs.errors import InputError
 
 T = TypeVar("T")
@@ -132,6 +132,7 @@ class Solution:
     @classmethod
     def from_struct(cls, struct: Mapping[str, Any]) -> Self:
         """The fit that `regr_fit` returned, fetched from a query, a table or a Parquet file."""
+        struct = fields_of(struct)
         model = read_model(struct)
         try:
             numbers = {**struct, "status": Status[struct["status"]]}

@@ -34,6 +34,11 @@ def unknown_version(version: object) -> str:
     return f"the fit has format version {version}, and this regfuncs reads up to {MODEL_VERSION}; upgrade regfuncs"
 
 
+def fields_of(struct: Any) -> Any:
+    """A Spark Row as a dict, and anything else as it is."""
+    return struct.asDict(recursive=True) if hasattr(struct, "asDict") else struct
+
+
 def read_model(fit: Mapping[str, Any]) -> Model:
     stored = fit.get("model") if isinstance(fit, Mapping) else None
     if not isinstance(stored, Mapping) or "version" not in stored:

@@ -103,9 +103,11 @@ def _errors_of(frame: Frame, options: Options) -> Errors:
 def fit_frame(frame: Frame, options: Options) -> Fit:
     errors, design = _errors_of(frame, options), frame.selection.design
     if errors.is_ordered or (design and design.absorbed):
+        terms = " + ".join(f"C({own.name})" for own in design.absorbed) if design and not errors.is_ordered else ""
         raise InputError(
             f"{'Newey-West errors' if errors.is_ordered else 'absorbed effects'} are not summed across a cluster of"
-            " machines; fit each group with fit_by, or bring the columns here with .select(…).toArrow()"
+            f" machines; {f'write + {terms}, ' * bool(terms)}fit each group with fit_by, or bring the columns here"
+            " with .select(…).toArrow()"
         )
     sums = sums_of_frame(frame, options)
     if not errors:

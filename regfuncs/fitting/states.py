@@ -10,6 +10,7 @@ from regfuncs.core.design import of_arguments
 from regfuncs.core.plan import Options, check_names, default_names
 from regfuncs.core.portable import Sums, heading_of, read_sums
 from regfuncs.core.saving import levels_in
+from regfuncs.core.stored import fields_of
 from regfuncs.fitting.groups import design_of, inputs_of
 from regfuncs.result import Fit
 from regfuncs.sources.table import Table, literal
@@ -38,7 +39,7 @@ class State:
     @classmethod
     def from_struct(cls, struct: Mapping[str, Any]) -> "State":
         """The state that `regr_state` or `regr_merge` returned, fetched from a query, a table or a Parquet file."""
-        return cls(read_sums(struct))
+        return cls(read_sums(fields_of(struct)))
 
     def __add__(self, other: object) -> "State":
         return State(pooling.merge([self._sums, other._sums])) if isinstance(other, State) else NotImplemented

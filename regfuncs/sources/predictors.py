@@ -8,7 +8,7 @@ import numpy as np
 
 from regfuncs.core.names import matches
 from regfuncs.errors import InputError
-from regfuncs.sources.arrays import Labelled, is_scalar, to_column
+from regfuncs.sources.arrays import Labelled, is_scalar, library_of, to_column
 from regfuncs.sources.labels import to_predictor
 from regfuncs.sources.names import listing
 
@@ -28,6 +28,11 @@ def columns_at(table: Any, positions: Sequence[int]) -> list[Any]:
     """Only these columns are touched, so the others may be of any type."""
     if hasattr(table, "iloc"):
         return [table.iloc[:, at] for at in positions]
+    if library_of(table) == "pyspark":
+        raise InputError(
+            "this needs rows in memory, not a Spark DataFrame; use regfuncs.spark.predict(fit, frame), or bring the"
+            " columns here with .select(…).toArrow()"
+        )
     if hasattr(table, "column_names"):
         return [table.column(at) for at in positions]
     names = list(table) if isinstance(table, Mapping) else column_names(table) or []

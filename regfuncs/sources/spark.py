@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from regfuncs.core.design import CATEGORY, DATE, NUMBER, UNKNOWN
 from regfuncs.errors import InputError
 from regfuncs.sources.arrays import library_of
 from regfuncs.sources.labels import group_rows
@@ -17,9 +18,12 @@ from regfuncs.sources.table import TextColumnError
 
 SOURCE = "the Spark DataFrame"
 PART_ROWS, PART_BYTES = 1 << 18, 1 << 25  # Spark's batches are too small to repay the Python around the kernels
-_IS_NUMERIC = re.compile(r"(tiny|small|big|)int|float|double|decimal.*|boolean|date|timestamp(_ntz)?|void").fullmatch
-_IS_DURATION = re.compile(r"interval (day|hour|minute|second).*").fullmatch
-_IS_TEXT = re.compile(r"string.*|(var)?char\(.*").fullmatch
+_TYPES = {
+    NUMBER: r"(tiny|small|big|)int|float|double|decimal.*|boolean|interval (day|hour|minute|second).*",
+    DATE: r"date|timestamp(_ntz)?",
+    CATEGORY: r"string.*|(var)?char\(.*",
+    UNKNOWN: "void",
+}
 
 
 class Frame(NamedTuple):
@@ -42,6 +46,23 @@ def by_position(data: Any) -> tuple[Any, list[Any]]:
     return renamed, [renamed[name] for name in renamed.columns]
 
 
+def letter_of(name: str, kind: str, may_be_category: bool = True) -> str:
+    """The kind of input that a column of this type is."""
+    for letter, pattern in _TYPES.items():
+        if re.fullmatch(pattern, kind) and (may_be_category or letter != CATEGORY):
+            return letter
+    raise TextColumnError(f"column {name!r} of {SOURCE} is {kind}, not numbers or dates; convert it first")
+
+
+def _as_label(column: Any, kind: str) -> Any:
+    """So that Spark groups it as a local fit does: NaN is missing, and text compares by its bytes."""
+    from pyspark.sql import functions as sql
+
+    if kind in ("float", "double"):
+        return sql.when(~sql.isnan(column), column)
+    return sql.collate(column, "UTF8_BINARY") if re.fullmatch(_TYPES[CATEGORY], kind) else column
+
+
 def select(data: Any, wanted: Selection) -> Frame:
     from pyspark.sql import functions as sql
 
@@ -51,15 +72,11 @@ def select(data: Any, wanted: Selection) -> Frame:
     (renamed, columns), kinds, outputs = by_position(data), [kind for _, kind in data.dtypes], {}
     for alias, at in positions.items():
         is_label, kind = alias[0] in "gk", kinds[at]
-        if not (
-            is_label or _IS_NUMERIC(kind) or _IS_DURATION(kind) or (_IS_TEXT(kind) and selection.may_be_category(alias))
-        ):
-            name = data.columns[at]
-            raise TextColumnError(f"column {name!r} of {SOURCE} is {kind}, not numbers or dates; convert it first")
+        if not is_label:
+            letter_of(data.columns[at], kind, selection.may_be_category(alias))
         if alias[0] == "k" and "<" in kind:
             raise InputError(f"cluster is {kind}; give one or two columns of text, numbers or dates")
-        is_nan = sql.isnan(columns[at]) if is_label and kind in ("float", "double") else None
-        outputs[alias] = columns[at] if is_nan is None else sql.when(~is_nan, columns[at])  # NaN is a missing label
+        outputs[alias] = _as_label(columns[at], kind) if is_label else columns[at]
     if clusters := [outputs[alias].isNotNull() for alias in outputs if alias[0] == "k"]:
         outputs["y"] = sql.when(functools.reduce(operator.and_, clusters), outputs["y"])  # both passes skip such rows
     return Frame(renamed.select(*[column.alias(alias) for alias, column in outputs.items()]), selection)
