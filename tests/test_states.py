@@ -271,6 +271,7 @@ def test_what_cannot_add_up_is_refused(other, message):
         ("regr_finish(regr_fit(y, x))", "a struct that is not a state"),
         ("regr_state(y, x, formula := 'y ~ x')", "a formula takes one struct"),
         ("regr_state(base, formula := 'y ~ z')", "no column 'z'"),
+        ("regr_equation(regr_state(y, x))", "a state, not a fit.*regr_finish"),
         ("regr_state(y)", "x has 0 predictors"),
         ("regr_state(y, x, weights := -1)", "negative"),
         ("regr_finish(regr_state(y, x), min_n := -1)", "min_n is -1"),
@@ -352,3 +353,24 @@ def test_stored_states_of_version_1_still_open_and_merge_with_new_ones(con):
         table = pa.Table.from_pylist(listed)
         total = State.from_struct(state) + regfuncs.state(formula, data=table[60:], weights=weights)
         same_fit(total.finish(), regfuncs.fit(formula, data=table, weights=weights))
+
+
+@pytest.mark.parametrize("curve", [None, "power"])
+def test_a_name_that_only_some_parts_have_is_not_claimed(curve):
+    named, bare = regfuncs.state("z ~ x", data=DATA, curve=curve), regfuncs.state(DATA["y"], DATA["x"], curve=curve)
+    expected = regfuncs.fit(DATA["z"] + DATA["y"], DATA["x"] * 2, curve=curve)
+    assert (named + bare).finish().equation() == (bare + named).finish().equation() == expected.equation()
+
+
+@pytest.mark.parametrize("formula", ["y ~ x", "log(y) ~ sqrt(x) + g", "y ~ poly(x, 2)"])
+def test_names_match_in_any_case(formula):
+    lower = regfuncs.state(formula, data=DATA)
+    upper = regfuncs.state(formula, data={name.upper(): own for name, own in DATA.items()})
+    assert (lower + upper).finish().equation() == (upper + lower).finish().equation()
+    assert (lower + upper).finish().coefficients == [*map(close, (lower + lower).finish().coefficients)]
+
+
+def test_names_in_one_model_that_differ_only_in_case_stay_apart():
+    data = DATA | {"X": DATA["z"]}
+    with pytest.raises(InputError, match="different models"):
+        regfuncs.state("y ~ x + X", data=data) + regfuncs.state("y ~ X + x", data=data)

@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import itertools
 import json
 import struct
 import zlib
@@ -11,8 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regfuncs.core.curves import check_curve
-from regfuncs.core.design import CATEGORY, Design, from_json
+from regfuncs.core.design import CATEGORY, Design, Expression, from_json
 from regfuncs.core.layout import KIND_LETTERS
+from regfuncs.core.names import fold
 from regfuncs.errors import InputError
 
 STATE_VERSION = 1
@@ -50,7 +52,20 @@ class Heading(NamedTuple):
         design = self.design
         is_column = design.curve or design.response.expression[0] == "input"
         is_bare = is_column and design.observed[0] not in design.predictors
-        return design._replace(formula="", kinds="", response=None if is_bare else design.response), self.weighted  # type: ignore[arg-type]
+        inputs = design.predictors if is_bare else design.inputs
+        spell = fold if len(set(map(fold, inputs))) == len(inputs) else str  # beside x, X is another column
+
+        def spelled(own: Expression) -> Expression:
+            if own[0] == "input":
+                return own[0], spell(own[1])
+            return own if own[0] == "number" else (own[0], *map(spelled, own[1:]))
+
+        variables = [
+            ([spelled(part.expression) for part in own.parts], own.is_category, own.baseline)
+            for own in design.variables
+        ]
+        response = None if is_bare else spelled(design.response.expression)
+        return response, variables, design.effects, design.intercept, design.curve, self.weighted
 
     def __str__(self) -> str:
         return (
@@ -91,11 +106,14 @@ def heading_of(text: str) -> Heading:
 def joined(headings: Iterable[Heading], used: Iterable[Heading]) -> Heading:
     """The heading of parts together, whatever their order. A column with no values has any type, so only the parts
     that `used` some rows decide the kinds."""
-    headings = sorted(headings, key=lambda own: (not own.design.response.name, own.design.formula, own.design.kinds))
-    first, used = headings[0], list(used) or headings[:1]
-    for other in headings[1:]:
-        if other.identity != first.identity or other.design.response.name not in ("", first.design.response.name):
-            raise InputError(f"these states are of different models, {first} and {other}; merge each model's apart")
+    headings = sorted(headings, key=lambda own: (bool(own.design.response.name), heading_text(own)))
+    first, used = headings[0], list(used) or headings[:1]  # y is left without a name if any part has none
+    for one, other in itertools.pairwise(headings):
+        if one.identity != other.identity or fold(one.design.response.name) not in (
+            "",
+            fold(other.design.response.name),
+        ):
+            raise InputError(f"these states are of different models, {one} and {other}; merge each model's apart")
     kinds, orders = "", []
     for at, name in enumerate(first.design.inputs):
         seen = sorted({own.design.kinds[at] for own in used})

@@ -141,6 +141,8 @@ def _locate_model(fit: SqlType) -> dict[str, Any]:
         got = "a struct that is not a fit" if fit.id == types.STRUCT else f"{fit.text}, not a fit"
         raise InputError(f"the first argument is {got}; {NOT_A_FIT}")
     terms, numbers = model[1].field("terms"), model[1].field("numbers")
+    if numbers and not terms and fit.field("version"):
+        raise InputError("the first argument is a state, not a fit; solve it first, as in regr_finish(state)")
     if not terms or not numbers or (terms[1].id, numbers[1].id) != (types.VARCHAR, types.BLOB):
         raise InputError(
             "the fit's model field has been altered, or is in a later version's format; upgrade regfuncs, or fit again"
