@@ -36,13 +36,15 @@ def dbt_build(project):
 
 
 @needs("dbt")
-def test_a_dbt_project_needs_only_the_plugin_and_refreshes_from_new_rows_alone(tmp_path):
+def test_a_dbt_project_needs_only_the_plugin_and_refreshes_from_the_last_day_on(tmp_path):
     project = shutil.copytree(EXAMPLES / "dbt", tmp_path / "shop")
     units, price, west = [61, 55, 70, 46, 66, 57], [4.5, 5.25, 4.75, 6, 5.5, 6.25], [0, 0, 1, 0, 1, 1]
     assert dbt_build(project) == close(exact_fit(units, [price, west]).estimates[1:])
 
-    new_day = "day,region,price,units\n2025-03-03,north,5.0,40\n2025-03-03,west,7.0,50\n"
-    (project / "seeds" / "sales.csv").write_text(new_day)
+    seed = project / "seeds" / "sales.csv"
+    kept = [line for line in seed.read_text().splitlines() if not line.startswith("2025-03-01")]
+    late, new = "2025-03-02,north,5.0,40", "2025-03-03,west,7.0,50"
+    seed.write_text("\n".join([*kept, late, new, ""]))
     columns = [[*price, 5, 7], [0] * 6 + [1, 0], [*west, 0, 1]]
     assert dbt_build(project) == close(exact_fit([*units, 40, 50], columns).estimates[1:])
 

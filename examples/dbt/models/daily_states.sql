@@ -1,8 +1,9 @@
-{{ config(materialized='incremental') }}
+{{ config(materialized='incremental', unique_key='day') }}
 
 SELECT day, regr_state(units, struct_pack(price, region)) AS state
 FROM {{ ref('sales') }}
 {% if is_incremental() %}
-WHERE day > (SELECT max(day) FROM {{ this }})
+-- The last day is summed again, for its late rows. Those of earlier days need --full-refresh.
+WHERE day >= (SELECT max(day) FROM {{ this }})
 {% endif %}
 GROUP BY day
