@@ -397,3 +397,10 @@ def test_the_command_prints_the_warning_about_residuals(tmp_path, by, opening):
     SALES.to_csv(path := tmp_path / "data.csv", index=False)
     arguments = [str(path), "stock ~ day", *by, "-o", str(tmp_path / "r.xlsx")]
     assert f"{opening}The residuals are strongly autocorrelated" in CliRunner().invoke(report, arguments).output
+
+
+def test_every_groups_inverse_date_is_given_to_the_same_precision(tmp_path):
+    path = regfuncs.write_report(tmp_path / "r.xlsx", "sales ~ day", data=STORES, by="store", inverse=1e9)
+    slope, intercept = np.polyfit(SALES.days[:16], SALES.sales[:16], 1)
+    last = rows_of(path, "Groups")[-1]
+    assert (last[0], last[3], len(last)) == ("s11", close((1e9 - intercept) / slope, 1e-9), 8)

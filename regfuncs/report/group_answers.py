@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from regfuncs.core.inverse import INVERSE_FIELDS
+from regfuncs.core.model import defined
 from regfuncs.fitting.predictions import invert_at, predict_at
 from regfuncs.report import styles
 from regfuncs.report.answers import FORECAST, INVERSE, PREDICTIONS, Answers, why_no_interval
 from regfuncs.report.excerpts import copy_of
+from regfuncs.report.inverse import read_back
 from regfuncs.report.live import Live, is_number
 from regfuncs.report.sheet import Sheet
 from regfuncs.report.subject import Gathered, answered
+from regfuncs.result import Fit
 from regfuncs.sources.points import Point, as_numbers
 from regfuncs.sources.readings import Reading
 from regfuncs.tables import INTERVAL_TITLES, NO_PREDICTION
@@ -54,13 +56,13 @@ def _inverses(found: Gathered, readings: Sequence[Reading]) -> Table:
     first = found.subjects[0]
     x, y = first.design.predictors[0], first.original.response
 
-    def row(answer: dict[str, Any]) -> list[Any]:
-        values = [answer[field] for field in ("y", "replicates", *INVERSE_FIELDS)]
-        numbers = [None if value is None else as_numbers([value])[0] for value in values]
-        return [*numbers, answer["reason"] or "extrapolation" * answer["extrapolation"]]
+    def row(reading: Reading, fit: Fit) -> list[Any]:
+        told, numbers = invert_at(reading, fit, first.level), read_back(reading, fit.model, first.level).values()
+        note = told["reason"] or "extrapolation" * told["extrapolation"]
+        return [*as_numbers([reading.y]), int(reading.replicates), *map(defined, numbers), note]
 
     groups = answered(found.groups, len(readings))
-    rows = [[row(invert_at(reading, group.fit, first.level)) for reading in readings] for group in groups]
+    rows = [[row(reading, group.fit) for reading in readings] for group in groups]
     dates = [0] * first.is_date(y) + [2, 4, 5] * first.is_date(x)
     return Table(INVERSE, [y, "Replicates"], [x, "Standard error", "Lower", "Upper"], dates, rows)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from regfuncs.core.curves import is_only_logged
 from regfuncs.core.inverse import INVERSE_FIELDS, inverse
+from regfuncs.core.model import Model
 from regfuncs.fitting.predictions import invert_at
 from regfuncs.report import styles
 from regfuncs.report.answers import (
@@ -46,6 +47,12 @@ def write_inverse(
     return _Table(sheet, derivation, errors, seal, readings).write()
 
 
+def read_back(reading: Reading, model: Model, level: float) -> dict[str, float]:
+    """As cells hold it: a date is its serial number, unrounded."""
+    found = inverse(model, as_numbers([reading.y]), reading.replicates, level, reading.weight)
+    return {field: float(values[0]) for field, values in found.items()}
+
+
 class _Table:
     """y, its replicates and any weight, the results, a note, and then hidden cells for the centred terms."""
 
@@ -59,10 +66,7 @@ class _Table:
         self.spare, self.first_result = SPARE_ROWS * bool(self.solver), 3 + self.is_weighted
         self.mark_column = self.first_result + len(INVERSE_FIELDS)
         self.ys, model = as_numbers([reading.y for reading in readings]), self.subject.original.model
-        self.found = [
-            {field: float(values[0]) for field, values in inverse(model, y, count, self.subject.level, weight).items()}
-            for y, (_, count, weight) in zip(self.ys, readings, strict=True)
-        ] + [{}] * self.spare
+        self.found = [read_back(reading, model, self.subject.level) for reading in readings] + [{}] * self.spare
 
     def write(self) -> Answers:
         sheet, subject = self.sheet, self.subject
