@@ -50,7 +50,7 @@ def has_numbers(column: Column) -> bool:
 
 def why_no_interval(subject: Subject) -> str:
     if subject.fit.model.has_absorbed:
-        return f"{NO_INTERVALS} To have them, put + in place of | in the formula."
+        return f"{NO_INTERVALS} To have them, write | name as + C(name)."
     if subject.fit.model.is_weighted and subject.fit.sigma is not None and not subject.fit.se_note:
         return "In a weighted fit, an interval for a new value or a reading needs its weight: add ,weights=W to it."
     return "There is no interval where the standard errors are undefined."
