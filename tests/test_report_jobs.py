@@ -404,3 +404,8 @@ def test_every_groups_inverse_date_is_given_to_the_same_precision(tmp_path):
     slope, intercept = np.polyfit(SALES.days[:16], SALES.sales[:16], 1)
     last = rows_of(path, "Groups")[-1]
     assert (last[0], last[3], len(last)) == ("s11", close((1e9 - intercept) / slope, 1e-9), 8)
+
+
+def test_only_a_letter_that_stands_for_a_name_is_explained(tmp_path):
+    path = regfuncs.write_report(tmp_path / "r.xlsx", LAB.a.tolist(), {"dose": LAB.dose})
+    assert rows_of(path, "Worked")[1][0].startswith("x is dose. ")

@@ -185,5 +185,6 @@ def write_heading(sheet: Sheet, subject: Subject, title: str, note: str, span: i
 
 def legend(subject: Subject) -> str:
     """What the letters stand for in a line's table."""
-    x, y = subject.fit.model.terms[0], subject.fit.response
-    return "" if (x, y) == ("x", "y") else f"x is {x} and y is {y}."
+    names = {"x": subject.fit.model.terms[0], "y": subject.fit.response}
+    meanings = [f"{letter} is {name}" for letter, name in names.items() if letter != name]
+    return " and ".join(meanings) + "." * bool(meanings)
