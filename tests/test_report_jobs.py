@@ -409,3 +409,7 @@ def test_every_groups_inverse_date_is_given_to_the_same_precision(tmp_path):
 def test_only_a_letter_that_stands_for_a_name_is_explained(tmp_path):
     path = regfuncs.write_report(tmp_path / "r.xlsx", LAB.a.tolist(), {"dose": LAB.dose})
     assert rows_of(path, "Worked")[1][0].startswith("x is dose. ")
+
+
+def test_a_fan_calls_for_weights_when_readings_are_asked_for(tmp_path):
+    assert "give --weights" in text_of(regfuncs.write_report(tmp_path / "r.xlsx", **LIVE["fan"], inverse=100))

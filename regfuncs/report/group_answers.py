@@ -15,7 +15,7 @@ from regfuncs.report.subject import Gathered, answered
 from regfuncs.result import Fit
 from regfuncs.sources.points import Point, as_numbers
 from regfuncs.sources.readings import Reading
-from regfuncs.tables import INTERVAL_TITLES, NO_PREDICTION
+from regfuncs.tables import INTERVAL_TITLES
 
 
 class Table(NamedTuple):
@@ -42,7 +42,7 @@ def _predictions(found: Gathered, title: str, points: Sequence[Sequence[Point]])
     def row(answer: dict[str, Any]) -> list[Any]:
         given = [str(x) if first.is_text(name) else as_numbers([x])[0] for name, x in answer["x"].items()]
         mark = "extrapolation" * (answer["extrapolation"] and title != FORECAST)
-        return [*given, *map(answer.get, INTERVAL_TITLES), NO_PREDICTION if answer["fitted"] is None else mark]
+        return [*given, *map(answer.get, INTERVAL_TITLES), answer["reason"] or mark]
 
     rows = [
         [row(predict_at(point, group.fit, first.level)) for point in own]

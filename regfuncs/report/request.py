@@ -18,6 +18,12 @@ class Request(NamedTuple):
     replicates: int = 1
     exercise: bool = False
 
+    @property
+    def has_new_values(self) -> bool:
+        """Whether any answer's interval is for a new value or a reading."""
+        asked = [own for own in (self.predict, self.inverse) if own is not None]
+        return bool(self.forecast) or any(not isinstance(own, list | tuple) or own for own in asked)
+
     def check(self) -> None:
         check_level(self.level)
         if self.exercise and (self.forecast or np.size(self.inverse if self.inverse is not None else ())):

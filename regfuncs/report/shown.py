@@ -41,8 +41,7 @@ class Shown:
     @property
     def fitted_title(self) -> str:
         """It names the left side where a reader might take the values for y's own."""
-        is_own = self.has_way_back or self.design.response.expression[0] == "input"
-        return "Fitted" if is_own else f"Fitted {self.fit.response}"
+        return f"Fitted {self.fit.response}" if self.original.model.design.is_transformed else "Fitted"
 
     @property
     def count(self) -> int:

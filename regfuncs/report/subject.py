@@ -100,7 +100,7 @@ def answered(groups: list[Group], each: int) -> list[Group]:
 def gather(table: Table, options: Options, request: Request) -> Gathered:
     groups, subjects, steps = fit_table(table, options, ranges=True), [], request.forecast
     forecasts = [[]] * len(groups) if steps is None else forecasts_of(table, answered(groups, steps), steps)
-    verdicts = verdicts_of(table, groups[:MOST_JUDGED])
+    verdicts = verdicts_of(table, groups[:MOST_JUDGED], request.has_new_values)
     for group, verdict, forecast in zip(groups[:DETAILED_GROUPS], verdicts, forecasts, strict=False):
         rows = sampled_rows(table, group) if (group.fit.n or 0) > LIVE_ROWS else all_rows(table, group)
         label = group.label if table.selection.by else None
