@@ -1,6 +1,7 @@
 """The fitted value as plain SQL, for an engine that has no regfuncs. It is NULL wherever `regr_predict` is."""
 
 import math
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -40,6 +41,11 @@ def expression(model: Model, dialect: str = "standard") -> str | None:
     if not undefined:
         return f"({fitted})"
     return f"CASE {' '.join(f'WHEN {test} THEN NULL' for test in undefined)} ELSE {fitted} END"
+
+
+def _letters(label: str) -> str:
+    """Without the case, accents, spaces and signs that a collation may ignore."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", label.casefold())))
 
 
 def _number(value: float) -> str:
@@ -163,7 +169,9 @@ class _Writer:
         name, operand = variable.expression[:2]
         kind = self.kinds[operand] if name == "input" else ""
         if kind == CATEGORY:
-            label = self.dialect.label.format(self.dialect.name(operand))
+            # Collations have no standard names, so one is given only where the column's own could merge two levels.
+            may_merge = len(set(map(_letters, variable.levels))) < len(variable.levels)
+            label = (self.dialect.label if may_merge else "{0}").format(self.dialect.name(operand))
             return label, [self.dialect.text(level) for level in variable.levels]
         keys = [key_of_level(variable, kind, level) for level in variable.levels]
         if kind == DATE:
