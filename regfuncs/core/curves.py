@@ -50,6 +50,11 @@ def _log(design: Design, part: Part, curve: str) -> Part:
     return Part(f"log({name})", ("log", part.expression))
 
 
+def spans_decades(values: np.ndarray) -> bool:
+    """Whether logged values range so widely that they need a log axis."""
+    return bool(0 < values.min() <= values.max() / 100)
+
+
 def is_only_logged(design: Design, name: str) -> bool:
     """Whether a predictor enters the model only through its log, in a curve or a formula."""
 

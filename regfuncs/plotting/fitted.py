@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from regfuncs.core.applying import Rows, evaluate
 from regfuncs.core.arrays import Column
-from regfuncs.core.curves import is_only_logged
+from regfuncs.core.curves import is_only_logged, spans_decades
 from regfuncs.core.design import DATE, inputs_in
 from regfuncs.core.layout import Output
 from regfuncs.core.levels import level_at
@@ -21,7 +21,6 @@ from regfuncs.tables import Answers
 
 SMOOTH, MOST_STEPS = 300, 5000  # points on a line
 MOST_LEVELS = 30  # along an axis
-DECADES = 2  # a logged x that spans so many gets a log axis
 
 
 class Level(NamedTuple):
@@ -79,7 +78,7 @@ def _positions(axes: Axes, subject: Subject, x: np.ndarray) -> np.ndarray:
 def _along(axes: Axes, subject: Subject, name: str, category: dict[str, list[Level]]) -> None:
     is_date, percent = subject.columns[name].kind == DATE, f"{100 * subject.level:g}%"
     x, y = subject.seen.numbers[name], placed(subject.observed, subject.has_dates_in_y)
-    if not is_date and is_only_logged(subject.fit.model.design, name) and x.max() >= 10**DECADES * x.min():
+    if not is_date and is_only_logged(subject.fit.model.design, name) and spans_decades(x):
         axes.set_xscale("log")
     masks, keys = [level.rows for levels in category.values() for level in levels], {}
     is_coloured = masks and len(x) <= marks.MOST_POINTS

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from openpyxl.worksheet.pagebreak import Break
 
-from regfuncs.core.curves import is_only_logged
+from regfuncs.core.curves import is_only_logged, spans_decades
 from regfuncs.core.design import inputs_in
 from regfuncs.core.diagnostics import normal_quantiles
 from regfuncs.report import charts, styles
@@ -19,11 +19,6 @@ from regfuncs.report.sheet import Sheet
 
 SEGMENT_ROWS = 60  # beyond this, segments from the points to the line are a smear
 CURVE_POINTS = 61
-LOG_AXIS_RATIO = 100  # of the greatest value to the least
-
-
-def _spans_decades(values: np.ndarray) -> bool:
-    return bool(0 < values.min() <= values.max() / LOG_AXIS_RATIO)
 
 
 class Plots:
@@ -52,8 +47,8 @@ class Plots:
         self.is_straight = not self.fit.curve and all(value[0] in ("input", "number") for value in values)
         self._drawn = "curve" if self.subject.has_way_back else "fitted"
         self._is_logged = bool(self.along) and is_only_logged(design, self.along)
-        log_x = self._is_logged and _spans_decades(self.subject.inputs[self.along])
-        log_y = log_x and self.subject.has_way_back and _spans_decades(self.subject.own_y)
+        log_x = self._is_logged and spans_decades(self.subject.inputs[self.along])
+        log_y = log_x and self.subject.has_way_back and spans_decades(self.subject.own_y)
         self.x_axis = Axis(self.along, self.subject.is_date(self.along), is_log=log_x)
         self.y_axis = Axis(self.fit.response, self.subject.is_date(self.fit.response), is_log=log_y)
         self.colour = styles.BLUE if self.subject.count <= 300 else styles.PALE_BLUE  # or they would hide the line
