@@ -42,8 +42,6 @@ CLASSICAL = Errors()
 
 
 def choose_errors(se: str | None, clusters: Sequence[str], order: str | None, lags: int | None) -> Errors:
-    if se is order is lags is None and not clusters:  # which shows in a small fit
-        return CLASSICAL
     name = se.lower().replace("-", "_") if isinstance(se, str) else "cluster" if clusters else "classical"
     if name not in SPELLINGS or not isinstance(se, str | None):
         raise InputError(f"se is {se!r}; give one of {', '.join(SPELLINGS)}")

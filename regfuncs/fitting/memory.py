@@ -7,7 +7,7 @@ import numpy as np
 from regfuncs.core.arrays import Column, fit_columns, fit_groups
 from regfuncs.core.curves import with_curve
 from regfuncs.core.design import of_arguments
-from regfuncs.core.error_kinds import Errors, choose_errors
+from regfuncs.core.error_kinds import CLASSICAL, Errors, choose_errors
 from regfuncs.core.model import Model, printable_name
 from regfuncs.core.plan import Options, Plan, check_names, default_names, make_plan
 from regfuncs.core.sandwich import Sandwich, plain_summation
@@ -27,8 +27,10 @@ def fit_variables_by(variables: Variables, options: Options) -> dict[Hashable, F
 
 
 def _fit(variables: Variables, options: Options, codes: np.ndarray | None, count: int) -> list[tuple[bytes, Model]]:
-    inputs, guards = [column for _, column in variables.columns], [column for _, column in variables.guards]
-    errors, columns = _errors(variables, options), inputs + guards
+    inputs, errors, guards = [column for _, column in variables.columns], CLASSICAL, []
+    if variables.clusters or variables.order_by or options.se is not None or options.lags is not None:  # for speed
+        errors, guards = _errors(variables, options), [column for _, column in variables.guards]
+    columns = inputs + guards
     how = prepare(variables, inputs, options, guards)
     if not count:
         return []
@@ -37,9 +39,9 @@ def _fit(variables: Variables, options: Options, codes: np.ndarray | None, count
             return how.fit(columns, codes, count, lambda solved: solved[:2])
         second = Sandwich(how, errors)
         return second.fit(how.fit(columns, codes, count, second.stage), columns, codes)
-    solved = [fit_columns(how, columns)] if codes is None else fit_groups(how, columns, codes, count)
-    response = printable_name(variables.response)
-    fits = [(stats, Model(how.terms, numbers, how.kinds, response)) for stats, numbers in solved]
+    fits, response = [], printable_name(variables.response)
+    for stats, numbers in [fit_columns(how, columns)] if codes is None else fit_groups(how, columns, codes, count):
+        fits.append((stats, Model(how.terms, numbers, how.kinds, response)))
     if not errors:
         return fits
     second = Sandwich(
@@ -67,5 +69,6 @@ def prepare(
         if not (degree := design.plain_degree(is_weighted)):
             return Summation(design, columns, options.min_n, names is not None, len(guards))
         options = Options(design.intercept, degree, options.min_n)
-    encodings += tuple([guard.encoding for guard in guards])
+    for guard in guards:
+        encodings += (guard.encoding,)
     return make_plan(encodings, names, is_weighted, *options[:3], len(guards))
