@@ -28,6 +28,7 @@ from regfuncs.core.layout import (
     model_offsets,
     state_offsets,
 )
+from regfuncs.core.records import packed
 from regfuncs.errors import InputError
 
 FAULT_MESSAGES: dict[int, str] = {
@@ -168,8 +169,9 @@ def _lay_out(
         **state_offsets(predictors, degree, weighted),
         "model_words": model_offsets(len(terms), degree).words,
     }
-    fields |= {"guards": 0, "levels": 0, "hidden": 0, "between_at": fields["state_words"], **counts}
+    fields |= {"between_at": fields["state_words"], **counts}
     fields["state_words"] += (len(terms) + 2) * ("levels" in counts)
-    header = np.array(tuple(fields[name] for name in PLAN.names or ()), PLAN)
     kinds = "".join(map(kind_letter, encodings[: predictors + 1]))
-    return Plan(header.tobytes() + unplaced(encodings), terms, fields["state_words"], fields["model_words"], kinds)
+    return Plan(
+        packed(PLAN, **fields) + unplaced(encodings), terms, fields["state_words"], fields["model_words"], kinds
+    )

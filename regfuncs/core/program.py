@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regfuncs.core import kernels
+from regfuncs.core import kernels, records
 from regfuncs.core.arrays import Column, address, describe
 from regfuncs.core.design import Expression
 from regfuncs.core.layout import MAX_DEGREE, PROGRAM, STEP, Operation
@@ -48,18 +48,15 @@ class Program:
     def pack(self, outputs: Sequence[Expression], tail: bytes = b"", **fields: int) -> bytes:
         outputs_at = self.listed([self.slot(output) for output in outputs])
         steps, lists = np.array(self.steps, STEP).tobytes(), np.array(self.lists, np.int64).tobytes()
-        header = np.zeros((), PROGRAM)
         fields |= {"inputs": self.inputs, "steps": len(self.steps), "outputs": len(outputs), "outputs_at": outputs_at}
         fields |= {"lists_at": PROGRAM.itemsize + len(steps), "plan_at": PROGRAM.itemsize + len(steps) + len(lists)}
-        for name, value in fields.items():
-            header[name] = value
-        return header.tobytes() + steps + lists + tail
+        return records.packed(PROGRAM, **fields) + steps + lists + tail
 
 
-def derive(packed: bytes, records: bytes, rows: int) -> np.ndarray:
+def derive(packed: bytes, columns: bytes, rows: int) -> np.ndarray:
     """A program's outputs for these COLUMN records, as PAIR columns."""
     outputs = np.empty((int(np.frombuffer(packed, PROGRAM, 1)[0]["outputs"]), rows), np.complex128)
-    raise_fault(_derive.run(packed, records, rows, address(outputs)))
+    raise_fault(_derive.run(packed, columns, rows, address(outputs)))
     return outputs
 
 

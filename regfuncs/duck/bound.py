@@ -8,6 +8,7 @@ import numpy as np
 
 from regfuncs.core import native
 from regfuncs.core.layout import Fault, record
+from regfuncs.core.records import packed, record_at
 from regfuncs.duck import capi, kernels
 
 # `run` to `destroy` are addresses. Each `_at` is an offset from the block's start: to the core's plan
@@ -40,7 +41,6 @@ def pack(
     notes: str = "",
     **fields: float,
 ) -> bytes:
-    header = np.zeros((), BOUND)
     table = np.array(list(sources), SOURCE).tobytes()
     sources_at = BOUND.itemsize + len(layout)
     fields |= {
@@ -52,16 +52,14 @@ def pack(
         "names_length": len(names),
         "inputs": len(sources),
     }
-    for name, value in fields.items():
-        header[name] = value
-    return header.tobytes() + layout + table + names + notes.encode("ascii")
+    return packed(BOUND, **fields) + layout + table + names + notes.encode("ascii")
 
 
 def notes_at(block: int) -> str:
     """The JSON that binding left for Python's own callbacks."""
-    header = np.frombuffer(ctypes.string_at(block, BOUND.itemsize), BOUND)[0]
-    start = int(header["names_at"] + header["names_length"])
-    return ctypes.string_at(block + start, int(header["size"]) - start).decode()
+    header = record_at(block, BOUND)
+    start = header["names_at"] + header["names_length"]
+    return ctypes.string_at(block + start, header["size"] - start).decode()
 
 
 def hand_over(setter: str, info: capi.Handle, block: bytes) -> None:

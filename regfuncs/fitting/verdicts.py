@@ -17,10 +17,6 @@ FEWEST_ROWS = 10
 TELLING_ROWS = 1000  # so many fix the residuals' size well enough to compare it with the whole fit's
 
 
-def verdict_of(table: Table, group: Group) -> Verdict:
-    return verdicts_of(table, [group])[0]
-
-
 def verdicts_of(table: Table, groups: Sequence[Group], for_new_values: bool = False) -> list[Verdict]:
     """One for each group, from one look at the Table's first rows. A group that has few rows there passes."""
     if not groups:
