@@ -50,6 +50,10 @@ def test_after_the_trials_no_formula_has_anything_left_to_compile():
             first = {"regr_forecast": [5.0], "regr_predict": [5.0], "regr_stat": ["n"]}.get(name, [])
             getattr(excel, name)(*first, y, x)
         excel.regr_influence(y, x, False, x, 2.0)
+        table = [["y", "x", "g"], *[[float(i * i % 5), float(i + 1), "ab"[i % 2]] for i in range(9)]]
+        for formula, se in ("log(x) ~ y * g", "hc3"), ("y ~ x", "newey_west"), ("y ~ x | g", "classical"):
+            assert len(excel.regr_model(formula, table, se)) > 9 and len(excel.regr_score(table, formula, table)) > 8
+        assert len(excel.regr_inverse(3.0, y, x)[-1]) > 3
         print(set(native._addresses) - ready)
     """
     assert python(code) == "set()"

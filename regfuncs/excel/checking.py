@@ -16,7 +16,14 @@ STORE_FOLDER = "windowsapps\\pythonsoftwarefoundation.python."
 
 # Between them these run every compiled routine that a formula can need, so that none is compiled while Excel waits.
 _Y, _X = [2.0, 3.0, 5.0, 4.0], [1.0, 2.0, 3.0, 4.0]
-TRIALS = ("regr_summary", _Y, _X), ("regr_predict", 5.0, _Y, _X), ("regr_stat", "p_value", _Y, _X)
+_TABLE = [["y", "x", "f", "g"], *[[float(i**3 % 7), float(i), float(i % 3), float(i % 2)] for i in range(8)]]
+TRIALS = (
+    ("regr_summary", _Y, _X),
+    ("regr_predict", 5.0, _Y, _X),
+    ("regr_growth", _Y, _X),
+    ("regr_model", "y ~ x | f + g", _TABLE, "cluster", "f"),
+    ("regr_stat", "p_value", _Y, _X),
+)
 P_VALUE = 0.2
 
 
