@@ -41,8 +41,9 @@ def summed(
     places = address(states) + states.strides[0] * np.arange(len(states))
 
     def add(part: int) -> None:
-        for group in range(count if begin else 0):
-            begin and begin(int(places[part + group]), group)
+        if begin:
+            for group in range(count):  # there are several parts or several groups, never both
+                begin(int(places[part + group]), group)
         for start in parts[part]:
             own, culprit = [column.part(start, start + PART_ROWS) for column in columns], np.zeros(1, np.int64)
             owners = places[[part] if codes is None else codes[start : start + PART_ROWS]]
